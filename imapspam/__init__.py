@@ -1,0 +1,3 @@
+"""A personal spam filter for IMAP mailboxes."""
+
+__version__ = "0.1.0"

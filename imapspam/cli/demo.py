@@ -1,0 +1,15 @@
+"""`demo`: watch the filter work on a mailbox that exists only in memory."""
+
+from imapspam.cli.output import paragraph
+from imapspam.errors import UsageError
+
+
+def demo() -> None:
+    """Watch the filter work on a throwaway mailbox."""
+    from importlib.util import find_spec
+
+    if not find_spec("pymap"):
+        raise UsageError("the demo needs pymap; install imapspam with its extra `demo`")
+    from imapspam.demo.story import play
+
+    play(paragraph)

@@ -1,0 +1,1 @@
+"""The real pipeline against an embedded IMAP server."""

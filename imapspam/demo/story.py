@@ -1,0 +1,98 @@
+"""Plays the user and the mail carrier. Every outcome that it tells is read back from the server."""
+
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from imapclient import IMAPClient
+
+from imapspam import config, private
+from imapspam.demo import samples
+from imapspam.demo.samples import Sample
+from imapspam.demo.server import embedded_server
+from imapspam.sync.report import Report
+from imapspam.sync.session import Session
+from imapspam.text.envelope import read_envelope
+
+
+def play(tell: Callable[[str], None]) -> None:
+    with TemporaryDirectory(prefix="imapspam-demo-") as folder, embedded_server() as server:
+        private.write_text(Path(folder, "password"), server.password)
+        account = {"username": server.username, "host": "127.0.0.1", "port": server.port}
+        settings = config.from_settings(
+            {
+                "state_dir": ".",
+                "accounts": [{**account, "security": "none", "password_file": "password"}],
+            },
+            Path(folder, "config.toml"),
+        )
+        with (
+            IMAPClient("127.0.0.1", server.port, ssl=False, timeout=30) as client,
+            Session(settings, settings.accounts[0]) as session,
+        ):
+            client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            client.login(server.username, server.password)
+            _Story(client, session, tell).tell_all()
+
+
+class _Story:
+    def __init__(self, client: Any, session: Session, tell: Callable[[str], None]) -> None:
+        self._client, self._session, self._tell = client, session, tell
+
+    def tell_all(self) -> None:
+        self._tell("1. The first run learns from the mailbox as it is.")
+        self._client.create_folder("Junk")
+        for folder, kinds in (("INBOX", samples.GOOD), ("Junk", samples.SPAM)):
+            for sample in samples.mixed(kinds):
+                self._client.append(folder, sample.as_bytes(), [b"\\Seen"])
+        self._pass()
+        self._tell("2. New mail arrives.")
+        self._deliver(*samples.NEW_MAIL)
+        self._tell("3. A new kind of spam arrives, and you drag it into Junk.")
+        [missed] = self._deliver(samples.UNFAMILIAR_SPAM)
+        self._drag(missed, "INBOX", "Junk")
+        self._tell("4. Another of that kind arrives.")
+        self._deliver(samples.MORE_OF_THAT_KIND)
+        self._tell("5. An offer that you wanted arrives, and you drag it out of Junk.")
+        [offer] = self._deliver(samples.WANTED_OFFER)
+        self._drag(offer, "Junk", "INBOX")
+        self._pass()
+        self._tell(f"   {self._place(offer):18}{samples.WANTED_OFFER.subject}")
+
+    def _pass(self) -> Report:
+        report = Report()
+        self._session.run(report)
+        labels = [lesson.label for lesson, _ in report.learned]
+        if labels:
+            self._tell(f"   learned {labels.count('spam')} spam and {labels.count('ham')} good")
+        return report
+
+    def _deliver(self, *mail: Sample) -> list[str]:
+        identities = []
+        for raw in map(Sample.as_bytes, mail):
+            self._client.append("INBOX", raw)
+            identities.append(read_envelope(raw).identity)
+        judged = self._pass().judged
+        for identity in identities:
+            record = judged[identity]
+            self._tell(f"   {self._place(identity):18}{record.subject} ({record.score:+.2f})")
+        return identities
+
+    def _place(self, identity: str) -> str:
+        return "moved to Junk" if self._find(identity, "Junk") else "left in the inbox"
+
+    def _drag(self, identity: str, source: str, target: str) -> None:
+        if uids := self._find(identity, source):
+            self._client.move(uids, target)
+        self._pass()
+
+    def _find(self, identity: str, folder: str) -> list[int]:
+        self._client.select_folder(folder)
+        rows = self._client.fetch(self._client.search(), ["BODY.PEEK[HEADER]"])
+        return [
+            uid
+            for uid, row in rows.items()
+            if read_envelope(row[b"BODY[HEADER]"]).identity == identity
+        ]

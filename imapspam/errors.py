@@ -1,0 +1,37 @@
+"""Failures that the user can act on. Each message is one line with the cause and the remedy."""
+
+
+class ImapspamError(Exception):
+    exit_status = 1
+
+
+class UsageError(ImapspamError):
+    """A mistake in the command line or the config."""
+
+    exit_status = 2
+
+
+class CredentialError(ImapspamError):
+    """The secret could not be read or stored."""
+
+
+class StoreError(ImapspamError):
+    """The database could not be read or written."""
+
+
+class BusyError(ImapspamError):
+    """Another process is working on the account."""
+
+
+class ServerError(ImapspamError):
+    """The server could not be reached, or refused a command."""
+
+
+class LoginRefusedError(ServerError):
+    """The server rejected the credential, so trying it again soon would only get us blocked."""
+
+
+class ConnectionLostError(ServerError):
+    timed_out = False
+    # The folder and UID of each message that the server had yet to send.
+    suspects: tuple[tuple[str, int], ...] = ()

@@ -1,0 +1,1 @@
+"""Mail in files: .eml, .txt, mbox, Maildir, and folders of them."""

@@ -1,0 +1,1 @@
+"""Tokens and counts in; score and evidence out. No I/O."""

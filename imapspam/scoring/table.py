@@ -1,0 +1,93 @@
+"""Integer counts by key, kept as a few sorted runs whose rows add up.
+
+A change is appended as a small run, and runs of like size are merged. So one lesson does not
+rewrite the whole table, and a thousand messages are looked up in one step.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imapspam.scoring.document import Keys, first_of_each
+
+Rows = NDArray[np.int32]
+GROWTH = 4  # each run is at least this many times as long as the next
+
+
+class Run(NamedTuple):
+    keys: Keys
+    rows: Rows
+
+
+class Table:
+    def __init__(self, columns: int, runs: Sequence[Run] = ()) -> None:
+        self.columns = columns
+        self.runs = list(runs)
+        self.unchanged = len(self.runs)  # leading runs that need not be saved again
+
+    def lookup(self, keys: Keys) -> Rows:
+        rows = np.zeros((len(keys), self.columns), np.int32)
+        for run in self.runs:
+            places = run.keys.searchsorted(keys).clip(max=len(run.keys) - 1)
+            found = run.rows.take(places, axis=0)
+            found[run.keys.take(places) != keys] = 0
+            rows += found
+        return rows
+
+    def add(self, change: Run) -> None:
+        run = _without_zeros(change)
+        while self.runs and len(self.runs[-1].keys) < GROWTH * len(run.keys):
+            run = _merged([self.runs.pop(), run])
+        self.unchanged = min(self.unchanged, len(self.runs))
+        if len(run.keys):
+            self.runs.append(run)
+
+    def whole(self) -> Run:
+        empty = Run(np.zeros(0, np.uint32), np.zeros((0, self.columns), np.int32))
+        return _merged(self.runs) if self.runs else empty
+
+
+class Extract:
+    """A working copy of the rows that some documents need."""
+
+    def __init__(self, table: Table, keys: Sequence[Keys]) -> None:
+        self._table = table
+        every = np.concatenate([np.zeros(0, np.uint32), *keys])
+        # Sorting each key together with its position is much faster than argsort.
+        packed = every.astype(np.uint64) << 32 | np.arange(len(every), dtype=np.uint64)
+        packed.sort()
+        in_order = (packed >> 32).astype(np.uint32)
+        first = first_of_each(in_order)
+        places = np.empty(len(every), np.intp)
+        places[packed.astype(np.uint32)] = first.cumsum() - 1
+        self.places = np.split(places, np.cumsum([len(part) for part in keys[:-1]], dtype=int))
+        self._keys = in_order[first]
+        self._before = table.lookup(self._keys)
+        self.rows = self._before.copy()
+
+    def of(self, index: int) -> Rows:
+        return self.rows.take(self.places[index], axis=0)
+
+    def add(self, index: int, column: int, amounts: Rows | int) -> None:
+        self.rows[:, column][self.places[index]] += amounts
+
+    def write_back(self) -> None:
+        self._table.add(Run(self._keys, self.rows - self._before))
+
+
+def _merged(runs: Sequence[Run]) -> Run:
+    keys = np.concatenate([run.keys for run in runs])
+    keys.sort()
+    keys = keys[first_of_each(keys)]
+    rows = np.zeros((len(keys), runs[0].rows.shape[1]), np.int32)
+    for run in runs:
+        places = keys.searchsorted(run.keys)
+        rows[places] = rows.take(places, axis=0) + run.rows
+    return _without_zeros(Run(keys, rows))
+
+
+def _without_zeros(run: Run) -> Run:
+    keep = run.rows.any(axis=1)
+    return run if keep.all() else Run(run.keys[keep], run.rows.compress(keep, axis=0))

@@ -1,0 +1,1 @@
+"""One SQLite database per account: the model's counts, its lessons, and the ledger."""

@@ -1,0 +1,1 @@
+"""One pass over a mailbox: observe, decide, act."""

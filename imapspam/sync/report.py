@@ -1,0 +1,23 @@
+"""What a pass did or, in a dry run, would do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from imapspam.store.records import Lesson, Record
+
+Progress = Callable[[int, int], None]  # messages done, and in all
+
+
+def no_progress(done: int, total: int) -> None:
+    """For work that nobody is watching."""
+
+
+@dataclass
+class Report:
+    first_run: bool = False
+    judged: dict[str, Record] = field(default_factory=dict)
+    moved: list[Record] = field(default_factory=list)  # to Junk or, by `undo`, back
+    learned: list[tuple[Lesson, Record]] = field(default_factory=list)
+    suspects: int = 0  # inbox mail not learned as good, because it looks like spam
+    warnings: list[str] = field(default_factory=list)
+    missing: str = ""  # what the model needs before it may move mail

@@ -1,0 +1,111 @@
+"""Header blocks: splitting them off, and reading their values."""
+
+import re
+from contextlib import suppress
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.utils import getaddresses
+
+from imapspam.text.charsets import to_text
+
+MAX_MESSAGE_BYTES = 1 << 20
+MAX_HEADER_BYTES = 1 << 16
+MAX_FIELDS = 300
+MAX_VALUE_BYTES = 4000
+
+_FIELD = re.compile(rb"(?m)^([!-9;-~]{1,76})[ \t]*:(.*(?:\n[ \t].*)*)")
+_MAIL_FIELD = re.compile(
+    rb"(?im)^(?:from|to|subject|date|received|return-path|message-id|content-[a-z-]+)[ \t]*:"
+)
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From \S+ .*\d\d:\d\d.*\n)?")
+_WORD = r"=\?[!->@-~]*\?[bqBQ]\?[ ->@-~]*\?="
+_ENCODED_WORDS = re.compile(rf"({_WORD}(?:[ \t]*{_WORD})*)")
+_PLAIN_ADDRESS = re.compile(r'(?:[^"<>(),]*<)?([\w.+=-]+@[\w.-]+)>?')
+
+
+class Headers:
+    """Fields in order. Names are lower case; values are unfolded bytes, held as Latin-1."""
+
+    def __init__(self, fields: list[tuple[str, str]]) -> None:
+        self.fields = fields
+        self._first = dict(reversed(fields))
+
+    def raw(self, name: str) -> str:
+        return self._first.get(name, "")
+
+    def every(self, name: str) -> list[str]:
+        return [value for field, value in self.fields if field == name]
+
+    def text(self, name: str) -> str:
+        return decode_value(self.raw(name))
+
+    def addresses(self, name: str) -> list[str]:
+        """Taken before decoding, so that a display name cannot pose as the address."""
+        value = self.raw(name)
+        if plain := _PLAIN_ADDRESS.fullmatch(value):
+            return [plain[1].lower()]
+        with suppress(RecursionError):  # comments nest without limit
+            return [address.lower() for _, address in getaddresses([value]) if "@" in address]
+        return []
+
+    def parameter(self, name: str, key: str) -> str:
+        """A MIME parameter such as `boundary`, still undecoded unless RFC 2231 names a charset."""
+        value = self.raw(name)
+        if key not in value.lower():
+            return ""
+        holder = Message()
+        holder[name] = value
+        try:
+            found = holder.get_param(key, "", header=name)
+        except (TypeError, ValueError):  # malformed RFC 2231 continuations
+            return ""
+        if isinstance(found, tuple):
+            charset, _, encoded = found
+            return (
+                to_text(encoded.encode("latin-1", "replace"), charset or "")
+                .encode()
+                .decode("latin-1")
+            )
+        return found
+
+
+def decode_value(value: str) -> str:
+    """A header value as the reader sees it, whether it has encoded words or raw 8-bit text."""
+    # Only runs of encoded words go to the library, which mangles raw bytes around them.
+    raw, *rest = _ENCODED_WORDS.split(value)
+    pieces = [(raw.encode("latin-1"), "")]
+    for words, raw in zip(rest[::2], rest[1::2], strict=True):
+        with suppress(HeaderParseError):
+            pieces += [(data, charset or "") for data, charset in decode_header(words)]
+        pieces.append((raw.encode("latin-1"), ""))
+    return "".join(to_text(data, charset.partition("*")[0]) for data, charset in pieces)
+
+
+def split_message(raw: bytes) -> tuple[Headers, bytes]:
+    """Headers and body of a whole message. Text without mail headers is all body."""
+    data = raw[:MAX_MESSAGE_BYTES].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data[_PREAMBLE.match(data).end() :]  # type: ignore[union-attr]  # matches anything
+    return split_part(data)
+
+
+def split_part(data: bytes) -> tuple[Headers, bytes]:
+    """Headers and body of a MIME part whose line ends are already LF."""
+    if data.startswith(b"\n"):
+        return Headers([]), data[1:]
+    end = data.find(b"\n\n") % (len(data) + 1)  # the whole of it, if there is no blank line
+    block = data[: min(end, MAX_HEADER_BYTES)].lstrip(b" \t")
+    if not _MAIL_FIELD.search(block) and not (end > MAX_HEADER_BYTES and _FIELD.match(block)):
+        return Headers([]), data
+    found = _FIELD.findall(block)
+    fields = [
+        (
+            name.decode().lower(),
+            value[:MAX_VALUE_BYTES].replace(b"\n", b"").strip().decode("latin-1"),
+        )
+        for name, value in found[:MAX_FIELDS]
+    ]
+    # With no blank line after the headers, what follows the last field is already body.
+    last = found[-1][1] if found else b""
+    stray = block[block.rfind(b":" + last) + len(last) + 2 :]
+    return Headers(fields), (stray + data[end:] if stray else data[end + 2 :])

@@ -1,0 +1,47 @@
+"""A message reduced to what its reader would see."""
+
+import re
+from dataclasses import dataclass, field
+
+from imapspam.text.charsets import to_text
+from imapspam.text.headers import Headers, split_message
+from imapspam.text.html import read_html
+from imapspam.text.mime import Part, leaves
+
+MAX_TEXT_CHARACTERS = 60_000
+MAX_HTML_PARTS = 8
+
+_LOOKS_LIKE_HTML = re.compile(r"(?i)<(?:!doctype html|html|body|table|div|font|a href)\b")
+_PADDING = re.compile(r"[\s\u00ad\u034f\u200b-\u200f\u2060\ufeff]{40,}")
+
+
+@dataclass
+class Mail:
+    headers: Headers
+    parts: list[Part]
+    text: str = ""
+    tags: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+
+
+def read_mail(raw: bytes) -> Mail:
+    headers, body = split_message(raw)
+    mail = Mail(headers, leaves(headers, body))
+    pages = 0
+    # HTML comes first: clients show it, so the plain alternative is where decoy text goes.
+    for part in sorted(
+        mail.parts, key=lambda part: (bool(part.filename), part.content_type != "text/html")
+    ):
+        if not part.content or len(mail.text) >= MAX_TEXT_CHARACTERS:
+            continue
+        text = to_text(part.content, part.charset)
+        is_html = part.content_type == "text/html" or _LOOKS_LIKE_HTML.search(text, 0, 300)
+        if is_html and pages < MAX_HTML_PARTS:
+            pages += 1
+            text, tags, links = read_html(text)
+            mail.tags += tags
+            mail.links += links
+        if len(text) > MAX_TEXT_CHARACTERS:
+            text = _PADDING.sub(" ", text)
+        mail.text = f"{mail.text}{text}\n"[:MAX_TEXT_CHARACTERS]
+    return mail

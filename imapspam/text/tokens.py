@@ -1,0 +1,153 @@
+"""What the scorers get to know about a message."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from imapspam.text.headers import decode_value
+from imapspam.text.mail import Mail, read_mail
+from imapspam.text.words import words
+
+# Only these fields are read. Providers stamp their verdict under endless other names, and a
+# model that learned the stamps from Junk would pass all the spam that the provider missed.
+READ_FIELDS = {
+    *("from", "to", "cc", "reply-to", "sender", "return-path", "errors-to", "delivered-to"),
+    *("subject", "received", "message-id", "x-originating-ip", "organization"),
+    *("content-type", "content-transfer-encoding", "mime-version"),
+    *("x-mailer", "user-agent", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
+    *("list-id", "list-unsubscribe", "precedence"),
+}
+ORDERED_FIELDS = READ_FIELDS | {"date", "in-reply-to", "references"}
+
+FIRST_WORDS, LAST_WORDS = 450, 150
+FIRST_BYTES, LAST_BYTES = 500, 300
+MAX_FIELD_WORDS, MAX_HEADER_TOKENS, MAX_HOSTS, MAX_MARKED_CHARACTERS = 40, 800, 50, 3000
+
+_VERDICT = (
+    r"(?:(?:suspected|possible|probable|likely|bulk)[ _-]?)?(?:spam|junk)|(?:疑似)?垃圾[邮郵]件"
+)
+_SPAM_TAG = re.compile(
+    rf"(?i)[\[({{<【（*]{{1,9}} ?(?:{_VERDICT})(?![a-z])[\d .:?=/%-]{{0,12}}[\])}}>】）*]{{1,9}}"
+    rf"|^(?:{_VERDICT}) ?[:：]"
+)
+# Parts of a value that differ in every message.
+_UNIQUE_PART = {
+    "received": re.compile(r"\bid \S+|;[^;]*$"),
+    "message-id": re.compile(r"^[^@]*"),
+    "content-type": re.compile(r'(?i)boundary=(?:"[^"]*"|\S+)'),
+}
+_HOST = re.compile(r"(?:://(?:[^/\s@]{0,200}@)?|www\.)([\w.-]{1,100})")
+_MARK = re.compile(r"[^\w\s]{1,4}|\b[A-Z]{3,20}\b")
+_NUMBER = re.compile(r"\d[\d.,-]+")
+_ALPHANUMERIC = re.compile(r"[A-Za-z0-9]+")
+_REPEATS = re.compile(r"(.)\1{3,}")
+_ZONE = re.compile(r"[+-]\d{4}")
+_ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
+_CLASSES = {
+    code: "9" if chr(code).isdigit() else "A" if chr(code).isupper() else "a"
+    for code in range(128)
+    if chr(code).isalnum()
+}
+
+
+class Tokens(NamedTuple):
+    headers: set[str]
+    words: set[str]  # of the body, with link hosts and HTML tag names
+    marks: set[str]  # punctuation, shouted words and the shapes of numbers
+    excerpt: bytes  # the body's two ends, to be cut into 4-grams
+    occurrences: Counter[str]  # every body word of two or more characters
+
+
+def tokenize(raw: bytes) -> Tokens:
+    mail = read_mail(raw)
+    body = words(mail.text)
+    text = " ".join(mail.text.split())
+    excerpt = text.encode("utf-8", "replace")
+    start = text[:MAX_MARKED_CHARACTERS]
+    chosen = {*body[:FIRST_WORDS], *body[-LAST_WORDS:]}
+    if not text.isascii() and _ACCENTED.search(text):
+        chosen |= {_without_accents(word) for word in chosen if _ACCENTED.search(word)}
+    return Tokens(
+        headers=_header_tokens(mail),
+        words={*chosen, *_link_tokens(mail), *(f"tag:{tag}" for tag in mail.tags[:100])},
+        marks={
+            *(f"mark:{mark}" for mark in set(_MARK.findall(start))),
+            *(f"number:{_shape(number)}" for number in set(_NUMBER.findall(start))),
+        },
+        excerpt=excerpt[:FIRST_BYTES] + excerpt[FIRST_BYTES:][-LAST_BYTES:],
+        occurrences=Counter([word for word in body if len(word) > 1]),
+    )
+
+
+def _header_tokens(mail: Mail) -> set[str]:
+    tokens = set(_structure_tokens(mail))
+    # From the bottom up, so that a long chain of Received fields cannot crowd out the rest.
+    for name, value in reversed(mail.headers.fields):
+        if name in READ_FIELDS and len(tokens) < MAX_HEADER_TOKENS:
+            unique = _UNIQUE_PART.get(name)
+            tokens.update(_field_tokens(name, (unique.sub("", value) if unique else value)[:1000]))
+    return tokens
+
+
+@lru_cache(1024)
+def _field_tokens(name: str, value: str) -> tuple[str, ...]:
+    text = decode_value(value)
+    found = words(_SPAM_TAG.sub(" ", text) if name == "subject" else text)[:MAX_FIELD_WORDS]
+    tokens = [*found, *map(" ".join, pairwise(found))]
+    for word in found:
+        if word.count(".") > 1:
+            labels = word.split(".")
+            # The network of an IP address, or the parent domains of a host.
+            wider = (labels[:2], labels[:3]) if labels[-1].isdigit() else (labels[-2:], labels[-3:])
+            tokens += map(".".join, wider)
+    return tuple([f"{name}:{token}" for token in tokens])
+
+
+def _structure_tokens(mail: Mail) -> Iterator[str]:
+    """The habits of the program that wrote the message."""
+    headers = mail.headers
+    if not headers.fields:
+        return
+    order = [name for name, _ in headers.fields if name in ORDERED_FIELDS]
+    yield from (f"order:{first} {second}" for first, second in pairwise(["^", *order, "$"]))
+    for name, value in (
+        ("message-id", headers.raw("message-id").partition("@")[0]),
+        ("boundary", headers.parameter("content-type", "boundary")),
+    ):
+        yield f"{name}-shape:{_shape(value)}"
+        yield f"{name}-outline:{_outline(value)}"
+    for name in ("date", "from", "to"):
+        yield f"{name}-outline:{_outline(headers.raw(name))}"
+    yield "zone:" + "".join(_ZONE.findall(headers.raw("date"))[:1])
+    for part in mail.parts[:20]:
+        yield f"part:{part.content_type} {part.charset} {part.encoding}"[:100]
+        if part.filename:
+            yield from (f"file:{word}" for word in words(re.sub("[._]", " ", part.filename))[:20])
+
+
+def _link_tokens(mail: Mail) -> Iterator[str]:
+    hosts = dict.fromkeys(_HOST.findall(" ".join([*mail.links, mail.text]).lower()))
+    for host in list(hosts)[:MAX_HOSTS]:
+        labels = host.strip(".").split(".")[-6:]
+        yield from (f"link:{'.'.join(labels[start:])}" for start in range(len(labels)))
+
+
+def _shape(value: str) -> str:
+    """`Ab12345` gives `Aa999`."""
+    return _REPEATS.sub(lambda run: run[0][:3], value[:200].translate(_CLASSES))[:40]
+
+
+def _outline(value: str) -> str:
+    """`abc.123@x9` gives `a.9@x`."""
+    kinds = _ALPHANUMERIC.sub(
+        lambda run: "9" if run[0].isdigit() else "a" if run[0].isalpha() else "x", value[:200]
+    )
+    return kinds.encode("ascii", "replace").decode()[:40]
+
+
+def _without_accents(word: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
