@@ -10,7 +10,7 @@ import typer
 
 from imapspam.cli.output import complain, describe, progress_bar, say, score_text, when
 from imapspam.cli.selection import selected
-from imapspam.errors import BusyError, ImapspamError, UsageError
+from imapspam.errors import BusyError, ImapspamError, StoreError, UsageError
 from imapspam.store.records import State
 from imapspam.sync.report import Progress, Report, no_progress
 from imapspam.sync.session import Session
@@ -89,7 +89,9 @@ def _once(session: Session) -> int:
         if on_terminal:
             say(f"{name}: another pass is running")
         return 0
-    _tell(name, report, error, session.is_news(str(error or report.missing)) or on_terminal)
+    # A database in trouble must not be written to, not even to note that we have said so.
+    is_news = isinstance(error, StoreError) or session.is_news(str(error or report.missing))
+    _tell(name, report, error, is_news or on_terminal)
     if on_terminal and not (error or report.moved or report.learned or report.missing):
         say(
             f"{name}: no spam among {len(report.judged)} new"

@@ -56,7 +56,8 @@ def _figure(
     draw(axes, results)
     image = io.BytesIO()
     figure.savefig(image, format="svg")
-    return f'<img alt="{name}" src="data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    encoded = base64.b64encode(image.getvalue()).decode()
+    return f'<img alt="{name}" src="data:image/svg+xml;base64,{encoded}">'
 
 
 def _roc(axes: Axes, results: Sequence[Result]) -> None:

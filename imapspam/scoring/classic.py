@@ -21,7 +21,9 @@ def evidence(method: Method, rows: Rows, occurrences: Rows, totals: Totals) -> F
         odds = np.where(known, np.log(shares[:, 0] / shares[:, 1]), _log_odds(GRAHAM_UNKNOWN))
         odds[np.argsort(-np.abs(odds), kind="stable")[GRAHAM_WORDS:]] = 0
         return odds
-    rates = np.maximum(rows[:, 2:], 1) / np.maximum((totals.spam_words, totals.ham_words), 1)
+    rates = np.maximum(rows[:, 2:].astype(float), 1) / np.maximum(
+        (totals.spam_words, totals.ham_words), 1
+    )
     parts: Floats = np.log(rates[:, 0] / rates[:, 1]) * occurrences * known
     return parts
 

@@ -63,7 +63,8 @@ class Batch:
 
     def learn(self, index: int, label: Label) -> float:
         """Returns the step, which `count` needs to take the lesson back."""
-        step = weighted.step(self.score(index).value, 1 if label == "spam" else -1)
+        sign, strength = 1 if label == "spam" else -1, self.documents[index].strength
+        step = weighted.step(self.score(index).value, sign, strength)
         self.count(index, label, step, 1)
         return step
 

@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 THRESHOLD = 0.75
 WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
 SMOOTHING = 0.025
-MAX_STEP = 3.0
+MAX_SURPRISE = 3.0
 
 
 def evidence(rows: Rows, strength: Floats, totals: Totals) -> Floats:
@@ -28,9 +28,11 @@ def evidence(rows: Rows, strength: Floats, totals: Totals) -> Floats:
     return parts
 
 
-def step(margin: float, sign: int) -> float:
-    """How much a lesson weighs: the more, the more it surprises."""
-    return min(max(1 - sign * margin, 0.0), MAX_STEP)
+def step(margin: float, sign: int, strength: Floats) -> float:
+    """How much a lesson weighs: more if it surprises, and more if it has few tokens to "
+    "do it with."""
+    surprise = min(max(1 - sign * margin, 0.0), MAX_SURPRISE)
+    return surprise and surprise / max(float(np.square(strength).sum()), 1 / 3)
 
 
 def weight_change(signed_step: float, strength: Floats) -> Rows:

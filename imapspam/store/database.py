@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal
+from zlib import crc32
 
 from imapspam import private
 from imapspam.errors import BusyError, StoreError
@@ -58,12 +59,22 @@ class Database:
             yield
 
     def check(self) -> None:
-        if not self._checked and self.column("PRAGMA quick_check(1)") != ["ok"]:
+        """SQLite's own check does not look inside values, so the counts carry checksums."""
+        if self._checked:
+            return
+        runs = self.connection.execute("SELECT checksum, keys, rows FROM counts")
+        with closing(runs):
+            intact = all(checksum(keys, rows) == expected for expected, keys, rows in runs)
+        if not intact or self.column("PRAGMA quick_check(1)") != ["ok"]:
             raise self.damaged()
         self._checked = True
 
     def damaged(self) -> StoreError:
         return _damaged(self.path)
+
+
+def checksum(keys: bytes, rows: bytes) -> int:
+    return crc32(rows, crc32(keys))
 
 
 @contextmanager

@@ -69,6 +69,11 @@ class Ledger:
         rows = self._db.among("SELECT * FROM copies WHERE identity IN", identities)
         return [Copy(*row) for row in rows]
 
+    def places(self, identities: Iterable[str]) -> set[tuple[str, str]]:
+        """Each message's identity with the role of each folder where it was last seen."""
+        query = "SELECT identity, role FROM copies JOIN folders ON name = folder WHERE identity IN"
+        return set(self._db.among(query, identities))
+
     def copies_in(self, folder: str) -> list[Copy]:
         return [
             Copy(*row) for row in self._db.rows("SELECT * FROM copies WHERE folder = ?", folder)

@@ -12,7 +12,7 @@ from imapspam.scoring.document import Document
 from imapspam.scoring.model import BATCH_SIZE, TOKEN_COLUMNS, WORD_COLUMNS, Batch, Model
 from imapspam.scoring.table import Run, Table
 from imapspam.scoring.verdict import Label, Method, Score
-from imapspam.store.database import Database
+from imapspam.store.database import Database, checksum
 from imapspam.store.readiness import read_totals
 from imapspam.store.records import Lesson, Source
 
@@ -38,8 +38,8 @@ class Lessons:
     def documents(self, identities: Iterable[str]) -> dict[str, Document]:
         documents = {}
         query = "SELECT * FROM documents WHERE identity IN"
-        for identity, checksum, body in self._db.among(query, identities):
-            if crc32(body) != checksum:
+        for identity, expected, body in self._db.among(query, identities):
+            if crc32(body) != expected:
                 raise self._db.damaged()
             documents[identity] = _decode(body)
         return documents
@@ -98,7 +98,7 @@ class Lessons:
             for position in range(table.unchanged, len(table.runs)):
                 run = table.runs[position]
                 keys, rows = run.keys.astype("<u4").tobytes(), run.rows.astype("<i4").tobytes()
-                self._db.put("counts", [(name, position, crc32(rows, crc32(keys)), keys, rows)])
+                self._db.put("counts", [(name, position, checksum(keys, rows), keys, rows)])
             table.unchanged = len(table.runs)
         self._db.set_note("totals", self.model.totals)
 
@@ -143,10 +143,8 @@ class Lessons:
 
     def _table(self, name: str, columns: int) -> Table:
         runs = []
-        query = "SELECT checksum, keys, rows FROM counts WHERE name = ? ORDER BY position"
-        for checksum, keys, rows in self._db.rows(query, name):
-            if crc32(rows, crc32(keys)) != checksum:
-                raise self._db.damaged()
+        query = "SELECT keys, rows FROM counts WHERE name = ? ORDER BY position"
+        for keys, rows in self._db.rows(query, name):
             runs.append(
                 Run(np.frombuffer(keys, "<u4"), np.frombuffer(rows, "<i4").reshape(-1, columns))
             )

@@ -16,7 +16,14 @@ from imapspam.sync.rules import rule_for
 
 
 def undoable(ledger: Ledger) -> list[Record]:
-    return [record for record in ledger.last_moved() if record.state in (*IN_JUNK, State.MOVING)]
+    records = ledger.last_moved()
+    places = ledger.places(record.identity for record in records)
+    return [
+        record
+        for record in records
+        if record.state == State.MOVING
+        or (record.state in IN_JUNK and (record.identity, Role.JUNK) in places)
+    ]
 
 
 def undo(work: Pass, identities: Collection[str]) -> list[Record]:

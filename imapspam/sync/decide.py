@@ -217,22 +217,29 @@ def _moving(case: Case, record: Record, context: Context) -> Decision:
     if any(copy.arrived for copy in case.at(Role.JUNK)):
         return _confirmed(case, record._replace(state=State.JUNKED), Role.JUNK)
     originals = [copy for copy in case.sightings if copy.copy.moving and copy.may_be_live]
-    places = (Role.INBOX,) if originals else KEEPING_ROLES
-    if any(copy.arrived for copy in case.at(*places)) and not _is_discarded(case):
-        return _rescued(case, record, context)
+    if not _is_discarded(case):
+        # With the original still in place, a copy elsewhere may also be a server rule's doing.
+        left_junk = not originals or context.junk_had_visitor or case.at(Role.JUNK)
+        if any(copy.arrived for copy in case.at(*KEEPING_ROLES if left_junk else [Role.INBOX])):
+            return _rescued(case, record, context)
+        if any(copy.arrived for copy in case.at(Role.ARCHIVE, Role.OTHER)):
+            return _called_off(case, record, Reason.MAYBE_RESCUED)
     if not originals:
         overdue = context.now > record.changed_at + COPY_PATIENCE or _is_discarded(case)
         record = record._replace(state=State.JUNK) if overdue else record
         return Decision(
             record, _settled_copies(case) if not overdue else _entering_junk(case, False)
         )
-    wanted_now = record.reason != Reason.SWEPT and any(copy.is_touched for copy in originals)
-    # If the server said OK and no copy shows, sending it again could only multiply it.
-    if wanted_now or record.identity in context.transferred:
-        reason = Reason.TOUCHED if wanted_now else Reason.UNCONFIRMED
-        record = record._replace(state=State.WAITING, reason=reason, moved_at=None)
-        return Decision(record, _settled_copies(case))
+    if record.reason != Reason.SWEPT and any(copy.is_touched for copy in originals):
+        return _called_off(case, record, Reason.TOUCHED)
+    if record.identity in context.transferred:  # yet no copy shows: more tries could multiply it
+        return _called_off(case, record, Reason.UNCONFIRMED)
     return Decision(record, copies_of(case), transfer=[o.copy for o in originals if o.is_live])
+
+
+def _called_off(case: Case, record: Record, reason: Reason) -> Decision:
+    waiting = record._replace(state=State.WAITING, reason=reason, moved_at=None)
+    return Decision(waiting, _settled_copies(case))
 
 
 def _returning(case: Case, record: Record, context: Context) -> Decision:

@@ -42,8 +42,7 @@ def recent_decisions(database: Database, settings: Filter, since: float) -> list
     scores = lessons.second_opinions(
         lessons.documents(identities), settings.method, settings.threshold
     )
-    roles = {name: cursor.role for name, cursor in ledger.cursors().items()}
-    places = {(copy.identity, roles.get(copy.folder)) for copy in ledger.copies(identities)}
+    places = ledger.places(identities)
     reviewed = []
     for record in records:
         home = Role.JUNK if record.state in IN_JUNK else Role.INBOX

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_TAGS = 4000  # tree building is quadratic in the nesting depth
 
@@ -39,9 +39,13 @@ def read_html(source: str) -> Page:
     tree.strip_tags(_NEVER_SHOWN, recursive=True)
     for node in reversed(tree.css("[style], [hidden]")):  # children before their parents
         hiding = _HIDING_STYLE.search(node.attrs.get("style") or "")
-        # Mail templates set font-size:0 on wrappers and a real size inside them.
-        if hiding and hiding[1] == "font-size" and node.child and node.css_first("* [style*=font]"):
+        if hiding and hiding[1] == "font-size" and _restores_size(node):
             continue
         if (hiding or "hidden" in node.attrs) and node.tag not in ("html", "body"):
             node.decompose()
     return Page(tree.body.text() if tree.body else "", tags, links)
+
+
+def _restores_size(wrapper: LexborNode) -> bool:
+    """Mail templates set font-size:0 on wrappers, and a real size inside them."""
+    return any(child.css_first("[style*=font]") for child in wrapper.iter())

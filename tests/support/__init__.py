@@ -1,0 +1,1 @@
+"""Servers, a provider simulator and made-up mail, for the tests and the benchmarks."""

@@ -1,0 +1,98 @@
+"""Settings and the command line."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from imapspam import __version__, config
+from tests.support.box import PROGRAM, cli
+
+ACCOUNT = '[[accounts]]\nusername = "me@163.com"\n'
+EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "c.toml").write_bytes(text.encode(encoding))
+    return config.load(tmp_path / "c.toml")
+
+
+def test_the_example_loads_and_mentions_every_setting():
+    [account] = config.load(EXAMPLE).accounts
+    assert (account.host, account.port, account.security) == ("imap.163.com", 993, "tls")
+    for table in (config.Config, config.Filter, config.Account, config.OAuth):
+        assert [
+            key for key in table.__struct_fields__ if key not in EXAMPLE.read_text("utf-8")
+        ] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_a_config_as_people_save_it(tmp_path, encoding):
+    text = f'[filter]\nmethod = "joint"\n{ACCOUNT}junk_folder = "垃圾邮件"\n'
+    clean = load(tmp_path, text)
+    assert (
+        load(
+            tmp_path, text.replace("\n", "\r\n\r\n").replace('method = "j', 'Method = "J'), encoding
+        )
+        == clean
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("pol_seconds = 1", "unknown setting pol_seconds; allowed: state_dir, poll_seconds"),
+        ("poll_seconds = 0", "poll_seconds must be a number above 0"),
+        ('[filter]\nmethod = "best"', "filter.method must be weighted, graham, joint or bayes"),
+        ('[filter]\nmethod = "joint"\nthreshold = 2', "filter.threshold must be a probability"),
+        ('[filter]\nblock = "a.example"', "filter.block must be a list"),
+        ('[filter]\nblock = [""]', "filter.block must be a list"),
+        ('[accounts]\nusername = "a"', "accounts must be tables headed [[accounts]]"),
+        ('[[accounts]]\nname = "a"', "accounts[1].username is missing"),
+        ('[[accounts]]\nusername = "a@unknown.example"', "accounts[1].host must be"),
+        (ACCOUNT + 'password = "hunter2"', "unknown setting accounts[1].password; allowed:"),
+        (ACCOUNT + 'security = "none"', "security may be none only on loopback"),
+        (
+            ACCOUNT + 'password_env = "A"\npassword_file = "b"',
+            "sets both password_env and password_file",
+        ),
+        (
+            ACCOUNT
+            + '[accounts.oauth]\nprovider = "google"\nclient_id = "a"\ntoken_url = "http://a.example"',
+            "must start with https",
+        ),
+        (ACCOUNT * 2, "accounts[2].name repeats"),
+        ("state_dir = “x”", "is not valid TOML"),
+    ],
+)
+def test_a_mistake_names_the_file_the_key_and_what_is_allowed(tmp_path, text, complaint):
+    (tmp_path / "c.toml").write_text(text, "utf-8")
+    status, _, err = cli("--config", tmp_path / "c.toml", "status")
+    assert status == 2 and err.count("\n") == 1
+    assert complaint in err and "c.toml" in err and "hunter2" not in err
+
+
+def test_an_account_name_cannot_leave_the_state_folder(tmp_path):
+    settings = load(tmp_path, ACCOUNT + 'name = "../../x"')
+    assert settings.database(settings.accounts[0]).parent == Path(settings.state_dir, "accounts")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["frobnicate"], ["run", "--twice"], ["run"], ["train"], ["--account", "x", "export"]],
+)
+def test_a_usage_mistake_is_one_line_and_status_2(arguments):
+    status, out, err = cli(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+
+
+def test_help_version_and_completion(monkeypatch):
+    assert cli("--version") == (0, f"imapspam {__version__}\n", "")
+    assert "sweep" in cli("--help").out
+    for name, value in (
+        ("_IMAPSPAM_COMPLETE", "complete_bash"),
+        ("COMP_WORDS", "imapspam sw"),
+        ("COMP_CWORD", "1"),
+    ):
+        monkeypatch.setenv(name, value)
+    assert subprocess.run(PROGRAM, capture_output=True, text=True).stdout.split() == ["sweep"]

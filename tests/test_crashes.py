@@ -1,0 +1,122 @@
+"""A kill or a cut connection, before and after every command of a pass that moves and learns."""
+
+import multiprocessing
+import os
+import signal
+
+import pytest
+
+from imapspam.cli.app import invoke
+from tests.support.box import LONG, Box
+from tests.support.mail import good, novel, spam
+from tests.support.relay import Cut
+from tests.support.user import DELETED
+
+WITH_AND_WITHOUT_MOVE = ["dovecot", "icloud"]
+# Forks from a process that has already imported everything, which is much the fastest.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(
+    ["imapspam.cli.app", "imapspam.sync.tasks", "imapspam.sync.content", __name__]
+)
+
+OFFER = spam(1, From="shop@far.example")
+
+
+def busy_mailbox(box):
+    user = box.train().user
+    user.deliver(OFFER, novel(1), novel(2))
+    user.deliver(good(1), to="junk")
+    box.once()
+    user.drag(OFFER, "junk", "archive")
+    user.drag(good(1), "junk", "inbox", "copy")
+    user.drag(novel(1), "inbox", "junk")
+    user.flag(good(1000), DELETED)  # the user's own, which must never be expunged
+    user.deliver(spam(2), good(2), spam(3))
+    user.deliver(spam(4), to="junk")
+    return box
+
+
+def state(box):
+    contents = {
+        folder: sorted((key, sorted(flags)) for _, key, flags in rows)
+        for folder, rows in box.user.snapshot().items()
+    }
+    return contents, box.model(), box.sql("SELECT identity, state FROM messages ORDER BY 1")
+
+
+def interrupted_pass(box, fault, moment, position):
+    process = PROCESSES.Process(
+        target=invoke, args=(["--config", str(box.config), "run", "--once"],)
+    )
+    struck = []
+
+    def strike(command):
+        if len(box.relay.commands) == position and not struck:
+            struck.append(command)
+            if fault == "kill":
+                os.kill(process.pid, signal.SIGKILL)
+            raise Cut
+
+    setattr(box.relay, moment, strike)
+    if fault == "kill":
+        process.start()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
+    else:
+        outcome = box.cli("run", "--once")
+        assert outcome.status in (0, 1) and "unexpected" not in outcome.err
+    assert struck
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize("fault", ["kill", "cut"])
+@pytest.mark.parametrize("profile", WITH_AND_WITHOUT_MOVE + ["bare", "netease", "gmail"] * LONG)
+def test_the_next_pass_reaches_the_undisturbed_state(
+    new_box, dovecot, tmp_path, profile, fault, moment
+):
+    start = busy_mailbox(new_box(profile))
+    with Box.on(dovecot, tmp_path / "calm", profile, like=start) as calm:
+        calm.once()
+        expected, commands = state(calm), len(calm.relay.commands)
+        assert calm.user.where(spam(3)) == calm.user.where(novel(2)) == ["junk"]
+        assert calm.learned() == (2, 2)
+    for position in range(1, commands + 1):
+        with Box.on(dovecot, tmp_path / str(position), profile, like=start) as box:
+            interrupted_pass(box, fault, moment, position)
+            box.once()
+            assert state(box) == expected, box.relay.commands[position - 1]
+    print(f"{commands} crash points")
+
+
+def test_an_interrupted_first_run_keeps_what_it_fetched(new_box):
+    box = new_box().fill()
+
+    def cut_at_junk(command):
+        if box.relay.count("UID FETCH 1:45 (UID BODY") and command.startswith("EXAMINE"):
+            raise Cut
+
+    box.relay.before = cut_at_junk
+    assert box.cli("run", "--once").status == 1
+    box.relay.before = lambda command: None
+    box.run()
+    assert box.learned() == (0, 0)
+    assert box.relay.count("UID FETCH 1:45 (UID BODY") == 1
+
+
+@pytest.mark.parametrize("profile", WITH_AND_WITHOUT_MOVE)
+@pytest.mark.parametrize("target", ["inbox", "archive"])
+def test_a_rescue_between_our_move_and_its_confirmation(new_box, profile, target):
+    box = new_box(profile).train()
+    box.user.deliver(spam(1))
+
+    def cut_after_moving(command):
+        if command.startswith(("UID MOVE", "UID COPY")):
+            raise Cut
+
+    box.relay.after = cut_after_moving
+    box.cli("run", "--once")
+    box.relay.after = lambda command: None
+    box.user.drag(spam(1), "junk", target)
+    box.run()
+    assert target in box.user.where(spam(1)) and "junk" not in box.user.where(spam(1))
+    assert box.learned() == (0, 1)

@@ -1,0 +1,131 @@
+"""`run`, as a process of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+from tests.support.box import LONG, Box, eventually
+from tests.support.dovecot import Dovecot
+from tests.support.mail import good, spam
+
+IMPATIENT = (
+    "import imapspam.imap.connection as c, imapspam.cli as m; c.PROBE_SECONDS = 0.5; m.main()"
+)
+
+
+@contextmanager
+def daemon(box, poll_seconds, *others):
+    accounts = [{**other.account, "name": other.folder.name} for other in others]
+    box.config.write_text(
+        tomli_w.dumps(
+            {**box.settings, "poll_seconds": poll_seconds, "accounts": [*accounts, box.account]}
+        )
+    )
+    with (box.folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-c", IMPATIENT, "--config", box.config, "run"],
+            stdout=log,
+            stderr=log,
+            env={**os.environ, "TZ": "CST-8"},
+        )
+    try:
+        yield process
+        process.terminate()
+        assert process.wait(30) == 0
+        assert "Traceback" not in (box.folder / "log").read_text()
+    finally:
+        process.kill()
+        process.wait()
+
+
+def is_filtered(box, message):
+    box.user.deliver(message)
+    eventually(lambda: box.user.where(message) == ["junk"])
+
+
+@pytest.mark.parametrize("profile", ["pymap", "dovecot"])
+def test_the_first_pass_is_at_once_and_idle_brings_the_next(new_box, profile):
+    box = new_box(profile).fill()
+    with daemon(box, 3600):
+        eventually(lambda: box.relay.count("IDLE"))
+        is_filtered(box, spam(1))
+        is_filtered(box, spam(2))
+        assert box.cli("backup", box.folder / "copy").status == 0
+    assert box.relay.count("LOGIN") == 2
+
+
+def test_without_idle_it_polls_and_survives_sleep(new_box):
+    box = new_box("netease").train()
+    with daemon(box, 0.1) as process:
+        is_filtered(box, spam(1))
+        process.send_signal(signal.SIGSTOP)
+        box.relay.cut()
+        box.user.drag(good(1000), "inbox", "junk")
+        time.sleep(1.5)  # longer than the scheduler would forgive by default
+        process.send_signal(signal.SIGCONT)
+        eventually(lambda: box.learned() == (1, -1))
+
+
+def test_silently_dead_connections_are_replaced(box):
+    with daemon(box, 0.5):
+        eventually(lambda: box.relay.count("IDLE"))
+        dead = list(box.relay.links)
+        eventually(
+            lambda: all(
+                link.verb in ("IDLE", "UID SEARCH") for link in dead if link in box.relay.links
+            )
+        )
+        time.sleep(0.1)
+        for link in dead:
+            link.silent = True
+        is_filtered(box, spam(1))
+        eventually(lambda: any(link.verb == "IDLE" and not link.silent for link in box.relay.links))
+
+
+def test_failing_accounts_stop_no_other_and_are_not_hammered(box, new_box):
+    refused, stuck = new_box(name="refused"), new_box(name="stuck")
+    (refused.folder / "password").write_text("wrong")
+    stuck.relay.before = lambda command: setattr(stuck.relay.links[-1], "silent", True)
+    with daemon(box, 0.05, refused, stuck):
+        is_filtered(box, spam(1))
+        eventually(lambda: box.relay.count("NOOP") > 20 and refused.relay.count("LOGIN"))
+    assert refused.relay.count("LOGIN") == 1
+    assert (box.folder / "log").read_text().count("refused the login") == 1
+
+
+def footprint(process):
+    resident_pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+    return resident_pages * os.sysconf("SC_PAGESIZE") >> 20, len(
+        os.listdir(f"/proc/{process.pid}/fd")
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_and_handles_stay_flat_while_the_server_restarts(dovecot, tmp_path):
+    restarts, passes = (10, 200) if LONG else (2, 50)
+    with (
+        Dovecot() as server,
+        Box.on(server, tmp_path) as box,
+        daemon(box.train(), 0.005) as process,
+    ):
+        samples = []
+        for number in range(restarts + 1):
+            is_filtered(box, spam(number))
+            goal = box.relay.count("LIST") + passes
+            eventually(lambda goal=goal: box.relay.count("LIST") >= goal, seconds=120)
+            samples.append(footprint(process))
+            box.user.client.logout()
+            box.relay.cut()
+            server.stop()
+            server.start()
+            box.user.connect()
+    print(f"{box.relay.count('LIST')} passes; (MB, handles): {samples}")
+    assert samples[-1][0] - samples[0][0] <= 8
+    assert samples[-1][1] - samples[0][1] <= 4  # a pass in progress holds that many

@@ -1,0 +1,230 @@
+"""Generated histories of arrivals, drags, deletes, resets and failures."""
+
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from imapspam.scoring.document import make_document
+from imapspam.text.envelope import read_envelope
+from imapspam.text.tokens import tokenize
+from tests.support.box import BASE, LONG, Box
+from tests.support.mail import good, make, many, spam
+from tests.support.relay import Cut
+from tests.support.user import SEEN, STYLES
+
+HISTORIES, STEPS = (150, 30) if LONG else (6, 20)
+picks = st.integers(0, 30)
+styles = st.sampled_from(STYLES)
+
+
+class History(RuleBasedStateMachine):
+    """The oracle knows only what the user did, and which of it a finished pass has seen."""
+
+    def __init__(self, dovecot, template):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.box = Box.on(dovecot, self.folder, template.relay.profile, like=template)
+        self.box.configure({"block": ["spam.example"]})  # makes our verdicts predictable
+        self.user = self.box.user
+        self.mail = {m.key: m for m in (*many(spam, BASE[0]), *many(good, BASE[1]))}
+        self.labels = {key: "spam" if key.startswith("spam") else "ham" for key in self.mail}
+        self.place = {
+            key: "junk" if label == "spam" else "inbox" for key, label in self.labels.items()
+        }
+        self.in_play = ["spam-1000", "spam-1001", "good-1000", "good-1001"]
+        self.was_junk = {key for key in self.mail if key.startswith("spam")}
+        self.to_be_junked = set()
+        self.unseen = set()  # changed since the last finished pass
+        self.documents = {}
+
+    def teardown(self):
+        self.box.__exit__()
+        shutil.rmtree(self.folder)
+
+    def pick(self, index, *places):
+        """A message that we have seen where it is: two changes between passes may cancel out."""
+        keys = [k for k in self.in_play if self.place[k] in places and k not in self.unseen]
+        return keys[index % len(keys)] if keys else None
+
+    @rule(
+        kind=st.sampled_from(["spam", "spam", "good"]),
+        message_id=st.sampled_from(["own", "own", "<1000@good.example>", "<same@x.example>", None]),
+        read=st.booleans(),
+    )
+    def arrive(self, kind, message_id, read):
+        details = {} if message_id == "own" else {"Message_ID": message_id}
+        message = make(kind, len(self.mail), **details)
+        if kind == "good":  # read at once, as dragged good mail may come to outweigh the rest
+            read = True
+        self.user.deliver(message, flags=[SEEN] * read)
+        self._track(message, "inbox")
+        if not read:
+            self.to_be_junked.add(message.key)
+
+    @rule()
+    def provider_junks(self):
+        message = spam(len(self.mail))
+        self.user.deliver(message, to="junk")
+        self._track(message, "junk")
+        self._now_junk(message.key)
+
+    @rule(index=picks, style=styles)
+    def drag_into_junk(self, index, style):
+        if key := self.pick(index, "inbox", "archive"):
+            self._drag(key, "junk", style)
+            self._now_junk(key)
+
+    @rule(index=picks, style=styles, to=st.sampled_from(["inbox", "archive"]))
+    def rescue(self, index, style, to):
+        if key := self.pick(index, "junk", "trash"):
+            self._drag(key, to, style)
+            if key in self.was_junk:
+                self.was_junk.remove(key)
+                self.labels[key] = "ham"
+
+    @rule(index=picks, style=styles)
+    def file_away(self, index, style):
+        if key := self.pick(index, "inbox"):
+            self._drag(key, "archive", style)
+
+    @rule(index=picks, style=styles, for_good=st.booleans())
+    def delete(self, index, style, for_good):
+        if key := self.pick(index, "inbox", "junk", "archive"):
+            if for_good:
+                self.user.destroy(self.mail[key], self.place[key])
+                self.place[key] = None
+            else:
+                self._drag(key, "trash", style)
+
+    @precondition(lambda self: not self.unseen)
+    @rule(into=st.sampled_from(["trash", None]))
+    def empty_junk(self, into):
+        self.user.empty("junk", into)
+        for key in [key for key, place in self.place.items() if place == "junk"]:
+            self.place[key] = into
+            self.unseen.add(key)
+
+    @rule(folder=st.sampled_from(["inbox", "junk", "archive", "trash"]))
+    def rebuild(self, folder):
+        self.box.rebuild(folder)
+
+    @rule(position=st.integers(3, 40), moment=st.sampled_from(["before", "after"]))
+    def failing_pass(self, position, moment):
+        def cut():
+            raise Cut
+
+        self._pass_with(cut, position, moment)
+
+    @rule(position=st.integers(4, 30), index=picks, style=styles, action=st.integers(0, 3))
+    def user_acts_during_a_pass(self, position, index, style, action):
+        actions = (
+            lambda: self.drag_into_junk(index, style),
+            lambda: self.rescue(index, style, "inbox"),
+            lambda: self.rescue(index, style, "archive"),
+            lambda: self.arrive("spam", "own", read=False),
+        )
+        self._pass_with(actions[action], position, "before")
+
+    @rule()
+    def finished_pass(self):
+        self.box.once()
+        for key in self.to_be_junked:
+            self.place[key] = "junk"
+            self.was_junk.add(key)
+        self.to_be_junked, self.unseen = set(), set()
+        places = self.user.places()
+        assert {k: places[k] for k in self.place} == {
+            k: [p] * bool(p) for k, p in self.place.items()
+        }
+        expected = {
+            read_envelope(self.mail[key].raw).identity: label for key, label in self.labels.items()
+        }
+        assert dict(self.box.sql("SELECT identity, label FROM lessons")) == expected
+
+    @invariant()
+    def no_mail_is_lost_and_only_new_spam_is_moved(self):
+        places = self.user.places()
+        for key, place in self.place.items():
+            if key in self.to_be_junked:
+                assert places[key] and set(places[key]) <= {"inbox", "junk"}
+            else:
+                assert places[key] == [place] * bool(place), key
+
+    @invariant()
+    def the_counts_equal_a_recount(self):
+        for key in self.mail.keys() - {key for key, _ in self.documents.values()}:
+            raw = self.mail[key].raw
+            self.documents[read_envelope(raw).identity] = (
+                key,
+                make_document(tokenize(raw)).keys.tolist(),
+            )
+        counts = {"spam": Counter(), "ham": Counter()}
+        for identity, label in self.box.sql("SELECT identity, label FROM lessons"):
+            counts[label].update(self.documents[identity][1])
+        keys = sorted(counts["spam"].keys() | counts["ham"].keys())
+        recount = [f"token\t{key:08x}\t{counts['spam'][key]}\t{counts['ham'][key]}" for key in keys]
+        assert [
+            line for line in self.box.export().splitlines() if line.startswith("token")
+        ] == recount
+
+    def _track(self, message, place):
+        self.mail[message.key], self.place[message.key] = message, place
+        self.in_play.append(message.key)
+        self.unseen.add(message.key)
+
+    def _drag(self, key, target, style):
+        self.user.drag(self.mail[key], self.place[key], target, style)
+        self.place[key] = target
+        self.unseen.add(key)
+
+    def _now_junk(self, key):
+        self.was_junk.add(key)
+        self.labels[key] = "spam"
+
+    def _pass_with(self, event, position, moment):
+        relay, failures = self.box.relay, []
+        relay.commands.clear()
+
+        def hook(command):
+            if len(relay.commands) == position:
+                setattr(relay, moment, lambda command: None)
+                try:
+                    event()
+                except AssertionError as error:  # it would be lost in the relay's thread
+                    failures.append(error)
+
+        setattr(relay, moment, hook)
+        assert "unexpected" not in self.box.cli("run", "--once").err
+        setattr(relay, moment, lambda command: None)
+        assert not failures
+
+
+@pytest.mark.parametrize("profile", ["dovecot", "netease", "gmail", "bare"])
+def test_the_promises_hold_in_generated_histories(new_box, dovecot, profile):
+    template = new_box(profile).train()
+
+    class Checked(History):
+        def __init__(self):
+            super().__init__(dovecot, template)
+
+        def teardown(self):
+            try:
+                self.finished_pass()
+            finally:
+                super().teardown()
+
+    run_state_machine_as_test(
+        Checked, settings=settings(max_examples=HISTORIES, stateful_step_count=STEPS)
+    )
