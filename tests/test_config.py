@@ -90,9 +90,9 @@ def test_help_version_and_completion(monkeypatch):
     assert cli("--version") == (0, f"imapspam {__version__}\n", "")
     assert "sweep" in cli("--help").out
     for name, value in (
-        ("_IMAPSPAM_COMPLETE", "complete_bash"),
+        ("_IMAPSPAM_COMPLETE", "bash_complete"),
         ("COMP_WORDS", "imapspam sw"),
         ("COMP_CWORD", "1"),
     ):
         monkeypatch.setenv(name, value)
-    assert subprocess.run(PROGRAM, capture_output=True, text=True).stdout.split() == ["sweep"]
+    assert subprocess.run(PROGRAM, capture_output=True, text=True).stdout.split() == ["plain,sweep"]

@@ -219,14 +219,22 @@ def test_both_segmenters_give_equal_words():
     text = "".join(sample.body for sample in samples.mixed(samples.GOOD + samples.SPAM))
     shuffled = "".join(random.Random(1).sample(text, len(text)))
     every_character = "".join(map(chr, range(0x4E00, 0x9FD6)))
-    slow, fast = chinese.jieba_segmenter(), chinese.rjieba_segmenter()
+    slow, fast = chinese.JiebaSegmenter(), chinese.rjieba_segmenter()
     for run in chinese.HAN_RUN.findall(f"{text} {shuffled} {every_character}"):
         assert list(slow(run)) == fast(run)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_the_dictionary_total_is_jiebas():
+    import jieba
+
+    with jieba.get_dict_file() as file:
+        assert sum(int(line.split()[1]) for line in file) == chinese.JIEBA_TOTAL
+
+
 def test_jieba_is_quiet_and_leaves_no_cache(tmp_path):
     script = (
-        "from imapspam.text.chinese import jieba_segmenter as s; assert "
+        "from imapspam.text.chinese import JiebaSegmenter as s; assert "
         "len(list(s()('我们开会'))) == 2"
     )
     done = subprocess.run(

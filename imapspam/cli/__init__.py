@@ -1,5 +1,6 @@
 """Arguments and presentation. Commands import what is heavy only when they run."""
 
+import gc
 import io
 import os
 import sys
@@ -8,9 +9,12 @@ import sys
 def main() -> None:
     # We do no linear algebra, and starting its threads costs a tenth of a second of CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # reading mail makes many small objects and hardly any cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     from imapspam.cli.app import invoke
 
-    sys.exit(invoke(sys.argv[1:]))
+    status = invoke(sys.argv[1:])
+    gc.freeze()  # spares the interpreter a last walk through all that was loaded
+    sys.exit(status)

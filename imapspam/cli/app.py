@@ -1,70 +1,74 @@
 """The command table, and the one place where failures become an exit status."""
 
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from imapspam import __version__
-from imapspam.cli import corrections, demo, doctor, explain, files, init, login, run, service, state
-from imapspam.cli.output import complain, say
-from imapspam.cli.selection import Selection
+from imapspam.cli.output import complain
+from imapspam.cli.selection import PATH, Selection
 from imapspam.errors import ImapspamError
 
-app = typer.Typer(
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,  # they print local variables, which may be secrets
-    context_settings={"help_option_names": ["-h", "--help"]},
+# Each command's module, in the order of the help.
+COMMANDS = {
+    **{name: name for name in ("init", "login", "run")},
+    "status": "state",
+    "review": "corrections",
+    "explain": "explain",
+    **dict.fromkeys(("undo", "sweep"), "corrections"),
+    **{name: name for name in ("doctor", "service")},
+    **dict.fromkeys(("export", "backup", "restore"), "state"),
+    **dict.fromkeys(("train", "classify", "tokens"), "files"),
+    **{name: name for name in ("evaluate", "demo")},
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(
+            import_module(f"imapspam.cli.{COMMANDS[cmd_name]}"), cmd_name
+        )
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--config", type=PATH, metavar="FILE", envvar="IMAPSPAM_CONFIG", help="The config file."
 )
-for command in (
-    *(init.init, login.login, run.run, state.status, corrections.review, explain.explain),
-    *(corrections.undo, corrections.sweep, doctor.doctor, service.service),
-    *(state.export, state.backup, state.restore),
-    *(files.train, files.classify, files.tokens, files.evaluate, demo.demo),
-):
-    app.command()(command)
-
-
-@app.callback(invoke_without_command=True)
-def options(
-    context: typer.Context,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", envvar="IMAPSPAM_CONFIG", help="The config file.")
-    ] = None,
-    account: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Use only this account.")
-    ] = None,
-    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
-) -> None:
+@click.option("--account", metavar="NAME", help="Use only this account.")
+@click.version_option(__version__, message="imapspam %(version)s")
+@click.pass_context
+def app(context: click.Context, config: Path | None, account: str | None) -> None:
     """A spam filter for your IMAP mailbox. It learns from what you drag into or out of Junk.
 
     New here? Run `imapspam init`.
     """
-    if version:
-        say(f"imapspam {__version__}")
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        typer.echo(context.get_help())
-        raise typer.Exit(2)
     context.obj = Selection(config, account)
 
 
 def invoke(arguments: list[str]) -> int:
     try:
-        return int(app(arguments, prog_name="imapspam", standalone_mode=False) or 0)
+        return int(app.main(arguments, prog_name="imapspam", standalone_mode=False) or 0)
     except ImapspamError as error:
         complain(str(error))
         return error.exit_status
-    except typer.Abort:
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "imapspam"
+        complain(f"{' '.join(error.format_message().split()).rstrip('.')}; see `{command} --help`")
+        return 2
+    except click.Abort:
         complain("cancelled")
         return 1
-    except typer.TyperException as error:
-        message = getattr(error, "format_message", error.__str__)()
-        complain(f"{' '.join(message.split()).rstrip('.')}; see `imapspam --help`")
-        return 2
     except OSError as error:
-        complain(
-            f"cannot use {error.filename or 'the output'}: {error.strerror}; check the "
-            "path and the disk"
-        )
+        place = error.filename or "the output"
+        complain(f"cannot use {place}: {error.strerror}; check the path and the disk")
         return 1

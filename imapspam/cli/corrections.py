@@ -1,32 +1,30 @@
 """Commands for checking and correcting the filter: `review`, `undo` and `sweep`."""
 
 import time
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from imapspam.cli.output import SHORT_ID, attended, print_json, progress_bar, say, score_text, table
-from imapspam.cli.selection import JsonFlag, selected
+from imapspam.cli.selection import Selection, json_option
 from imapspam.errors import UsageError
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
-from imapspam.store.records import Record
-from imapspam.sync.decide import DAY
+from imapspam.store.records import DAY, Record
 from imapspam.sync.session import Session
 
-YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
-def review(
-    context: typer.Context,
-    days: Annotated[int, typer.Option(min=1, help="How far back to look.")] = 14,
-    limit: Annotated[int, typer.Option(min=1, help="The most to list for each account.")] = 50,
-    as_json: JsonFlag = False,
-) -> None:
+@click.command()
+@click.option("--days", type=click.IntRange(1), default=14, help="How far back to look (14).")
+@click.option("--limit", type=click.IntRange(1), default=50, help="The most to list (50).")
+@json_option
+@click.pass_obj
+def review(selection: Selection, days: int, limit: int, as_json: bool) -> None:
     """List recent decisions, the doubtful first."""
     from imapspam.sync.review import recent_decisions
 
-    selection = selected(context)
     listing = []
     for account in selection.accounts():
         with open_database(selection.config.database(account), "read") as database:
@@ -62,11 +60,13 @@ def review(
         print_json(listing)
 
 
-def undo(context: typer.Context, yes: YesFlag = False) -> None:
+@click.command()
+@yes_option
+@click.pass_obj
+def undo(selection: Selection, yes: bool) -> None:
     """Put back the mail that was moved last."""
     from imapspam.sync import by_hand
 
-    selection = selected(context)
     with Session(selection.config, selection.account()) as session:
         with open_database(session.path, "read") as database:
             records = by_hand.undoable(Ledger(database))
@@ -76,24 +76,27 @@ def undo(context: typer.Context, yes: YesFlag = False) -> None:
         _list(records)
         if not yes and not attended():
             raise UsageError("nothing was moved; add --yes to put these back")
-        if yes or typer.confirm(f"Put these {len(records)} back in the inbox?", default=True):
+        if yes or click.confirm(f"Put these {len(records)} back in the inbox?", default=True):
             with session.working() as work:
                 returned = by_hand.undo(work, [record.identity for record in records])
             gone = len(records) - len(returned)
             say(f"put {len(returned)} back in the inbox" + f"; {gone} had left Junk" * bool(gone))
 
 
-def sweep(context: typer.Context, yes: YesFlag = False, as_json: JsonFlag = False) -> None:
+@click.command()
+@yes_option
+@json_option
+@click.pass_obj
+def sweep(selection: Selection, yes: bool, as_json: bool) -> None:
     """Find spam already in the inbox, and offer to move it."""
     from imapspam.sync import by_hand
 
-    selection = selected(context)
     with Session(selection.config, selection.account()) as session:
         with progress_bar("Reading mail") as progress, session.working(progress) as work:
             found = by_hand.likely_spam(work)
         if found and not as_json:
             _list(found)
-            yes = yes or (attended() and typer.confirm(f"Move these {len(found)} to Junk?"))
+            yes = yes or (attended() and click.confirm(f"Move these {len(found)} to Junk?"))
         moved = set()
         if found and yes:
             with session.working() as work:

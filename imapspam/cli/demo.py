@@ -1,9 +1,12 @@
 """`demo`: watch the filter work on a mailbox that exists only in memory."""
 
+import click
+
 from imapspam.cli.output import paragraph
 from imapspam.errors import UsageError
 
 
+@click.command()
 def demo() -> None:
     """Watch the filter work on a throwaway mailbox."""
     from importlib.util import find_spec

@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import typer
+import click
 
 from imapspam.cli.output import paragraph, print_json, say
-from imapspam.cli.selection import JsonFlag, Selection, selected
+from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
 from imapspam.credentials import Credential, read_credential
 from imapspam.errors import ImapspamError, UsageError
@@ -36,9 +36,11 @@ class Finding(NamedTuple):
     detail: str
 
 
-def doctor(context: typer.Context, as_json: JsonFlag = False) -> None:
+@click.command()
+@json_option
+@click.pass_obj
+def doctor(selection: Selection, as_json: bool) -> None:
     """Check the config, credential, server and database."""
-    selection = selected(context)
     try:
         accounts = selection.accounts()
     except UsageError as error:

@@ -2,14 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from imapspam.cli.corrections import as_data
 from imapspam.cli.files import STDIN, read_one
 from imapspam.cli.output import complain, paragraph, print_json, say, score_text
-from imapspam.cli.selection import JsonFlag, Selection, selected
+from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
 from imapspam.errors import ImapspamError, UsageError
 from imapspam.store.database import open_database
@@ -39,15 +39,12 @@ REASONS = {
 }
 
 
-def explain(
-    context: typer.Context,
-    target: Annotated[
-        str, typer.Argument(metavar="ID|FILE", help="An id from `review`, or a message file.")
-    ],
-    as_json: JsonFlag = False,
-) -> None:
+@click.command()
+@click.argument("target", metavar="ID|FILE")
+@json_option
+@click.pass_obj
+def explain(selection: Selection, target: str, as_json: bool) -> None:
     """Show why a message got its verdict."""
-    selection = selected(context)
     if (
         Path(target).exists()
         or Path(target) == STDIN

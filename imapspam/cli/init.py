@@ -2,15 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, get_args
 
-import typer
+import click
 
 from imapspam import config, private
 from imapspam.cli.login import obtain_credential
 from imapspam.cli.output import attended, paragraph, progress_bar, say
 from imapspam.cli.run import events
-from imapspam.cli.selection import selected
+from imapspam.cli.selection import PATH, Selection
 from imapspam.cli.service import command_line
 from imapspam.credentials import read_credential, vault
 from imapspam.errors import UsageError
@@ -38,37 +38,44 @@ WAYS_TO_RUN: dict[RunsAs, str] = {
 }
 
 
-def _option(explanation: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=explanation, metavar=metavar, show_default=False)
-
-
+@click.command()
+@click.argument("address", default="")
+@click.option("--provider", metavar="NAME", help=f"For your own domain: {', '.join(PROVIDERS)}.")
+@click.option("--host", help="The IMAP server, if no provider fits.")
+@click.option("--port", type=int, default=0, help="Its port.")
+@click.option("--security", type=click.Choice(get_args(Security), case_sensitive=False))
+@click.option("--ca-file", type=PATH, help="A private CA's certificate.")
+@click.option("--runs-as", type=click.Choice(get_args(RunsAs)), help="How the filter will run.")
+@click.option("--password-env", metavar="NAME", help="Read the password from this variable.")
+@click.option("--password-command", metavar="COMMAND", help="Run this to get the password.")
+@click.option("--password-file", type=PATH, help="Keep the password in this file.")
+@click.option("--token-command", metavar="COMMAND", help="Run this to get an OAuth2 token.")
+@click.option("--oauth", type=click.Choice(get_args(OAuthProvider)), help="Sign in with OAuth2.")
+@click.option("--client-id", metavar="ID", help="Your OAuth2 client id.")
+@click.option("--state-dir", type=PATH, help="Where to keep what is learned.")
+@click.pass_obj
 def init(
-    context: typer.Context,
-    address: Annotated[
-        str, typer.Argument(help="Your mail address or user name.", show_default=False)
-    ] = "",
-    provider: Annotated[str, _option(f"For your own domain: {', '.join(PROVIDERS)}.", "NAME")] = "",
-    host: Annotated[str, _option("The IMAP server, if no provider fits.", "HOST")] = "",
-    port: Annotated[int, _option("Its port.", "N")] = 0,
-    security: Annotated[Security | None, _option("How to encrypt.")] = None,
-    ca_file: Annotated[Path | None, _option("A private CA's certificate.", "FILE")] = None,
-    runs_as: Annotated[RunsAs | None, _option("How the filter will run.")] = None,
-    password_env: Annotated[str, _option("Read the password from this variable.", "NAME")] = "",
-    password_command: Annotated[str, _option("Run this to get the password.", "COMMAND")] = "",
-    password_file: Annotated[
-        Path | None, _option("Keep the password in this file.", "FILE")
-    ] = None,
-    token_command: Annotated[str, _option("Run this to get an OAuth2 token.", "COMMAND")] = "",
-    oauth: Annotated[OAuthProvider | None, _option("Sign in with OAuth2.")] = None,
-    client_id: Annotated[str, _option("Your OAuth2 client id.", "ID")] = "",
-    state_dir: Annotated[Path | None, _option("Where to keep what is learned.", "FOLDER")] = None,
+    selection: Selection,
+    address: str,
+    provider: str | None,
+    host: str | None,
+    port: int,
+    security: Security | None,
+    ca_file: Path | None,
+    runs_as: RunsAs | None,
+    password_env: str | None,
+    password_command: str | None,
+    password_file: Path | None,
+    token_command: str | None,
+    oauth: OAuthProvider | None,
+    client_id: str | None,
+    state_dir: Path | None,
 ) -> None:
     """Set up an account and learn from its mail.
 
     Asks for whatever the options leave open. Off a terminal, it reads the password from
     standard input.
     """
-    selection = selected(context)
     if selection.path.exists():
         raise UsageError(
             f"{selection.path} already exists and was left as it is; edit it and run "
@@ -110,10 +117,10 @@ def init(
 def _ask(question: str, option: str, **details: Any) -> str:
     if not attended():
         raise UsageError(f"{option} is needed off a terminal; see `imapspam init --help`")
-    return str(typer.prompt(question, **details)).strip()
+    return str(click.prompt(question, **details)).strip()
 
 
-def _provider(address: str, name: str, host: str) -> Provider | None:
+def _provider(address: str, name: str | None, host: str | None) -> Provider | None:
     if name and name.lower() not in PROVIDERS:
         raise UsageError(
             f"there is no provider {name}; use --host, or one of: {', '.join(PROVIDERS)}"
@@ -125,7 +132,11 @@ def _provider(address: str, name: str, host: str) -> Provider | None:
 
 
 def _server(
-    known: Provider | None, host: str, port: int, security: Security | None, ca_file: Path | None
+    known: Provider | None,
+    host: str | None,
+    port: int,
+    security: Security | None,
+    ca_file: Path | None,
 ) -> dict[str, Any]:
     ca = str(ca_file or "")
     if known:
@@ -156,7 +167,7 @@ def _ask_how_it_runs() -> RunsAs:
 
 
 def _credential_settings(
-    known: Provider | None, oauth: OAuthProvider | None, client_id: str, file: str
+    known: Provider | None, oauth: OAuthProvider | None, client_id: str | None, file: str
 ) -> dict[str, Any]:
     if not oauth:
         if known:

@@ -2,10 +2,10 @@
 
 import sys
 
-import typer
+import click
 
 from imapspam.cli.output import attended, complain, paragraph, say
-from imapspam.cli.selection import selected
+from imapspam.cli.selection import Selection
 from imapspam.config import Account
 from imapspam.credentials import Credential, read_credential, vault
 from imapspam.errors import LoginRefusedError, ServerError, UsageError
@@ -16,9 +16,10 @@ from imapspam.sync.backoff import forget_refusal
 TRIES = 3
 
 
-def login(context: typer.Context) -> None:
+@click.command()
+@click.pass_obj
+def login(selection: Selection) -> None:
     """Store or renew the account's password or sign-in."""
-    selection = selected(context)
     account = selection.account()
     if connection := obtain_credential(account, must_reach_server=False):
         connection.close()
@@ -61,7 +62,7 @@ def obtain_credential(account: Account, must_reach_server: bool) -> Connection |
 
 def _ask_password(account: Account) -> str:
     if attended():
-        return str(typer.prompt(f"Password for {account.username}", hide_input=True))
+        return str(click.prompt(f"Password for {account.username}", hide_input=True))
     if password := vault.secret_in(sys.stdin.buffer.read(vault.MAX_SECRET_BYTES)):
         return password
     raise UsageError("no password was given; run this in a terminal, or pipe the password in")

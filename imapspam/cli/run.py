@@ -4,29 +4,23 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated
 
-import typer
+import click
 
 from imapspam.cli.output import complain, describe, progress_bar, say, score_text, when
-from imapspam.cli.selection import selected
+from imapspam.cli.selection import Selection
 from imapspam.errors import BusyError, ImapspamError, StoreError, UsageError
 from imapspam.store.records import State
 from imapspam.sync.report import Progress, Report, no_progress
 from imapspam.sync.session import Session
 
 
-def run(
-    context: typer.Context,
-    once: Annotated[
-        bool, typer.Option("--once", help="Make one pass and stop, as for cron.")
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="With --once: print the plan and change nothing.")
-    ] = False,
-) -> None:
+@click.command()
+@click.option("--once", is_flag=True, help="Make one pass and stop, as for cron.")
+@click.option("--dry-run", is_flag=True, help="With --once: print the plan and change nothing.")
+@click.pass_obj
+def run(selection: Selection, once: bool, dry_run: bool) -> None:
     """Filter the mailbox, and keep filtering."""
-    selection = selected(context)
     sessions = [Session(selection.config, account) for account in selection.accounts()]
     if dry_run and not once:
         raise UsageError("--dry-run needs --once; run `imapspam run --once --dry-run`")
@@ -40,7 +34,7 @@ def run(
     for session in sessions:
         with session:
             status = max(status, _rehearse(session) if dry_run else _once(session))
-    raise typer.Exit(status)
+    raise click.exceptions.Exit(status)
 
 
 def events(report: Report, would: bool = False) -> Iterator[str]:

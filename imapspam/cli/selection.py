@@ -2,15 +2,15 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from imapspam import config
 from imapspam.config import Account, Config
 from imapspam.errors import UsageError
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+PATH = click.Path(path_type=Path, readable=False)  # our own errors name the remedy
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 class Selection:
@@ -60,8 +60,3 @@ class Selection:
 
     def _names(self) -> str:
         return ", ".join(account.name for account in self.config.accounts)
-
-
-def selected(context: typer.Context) -> Selection:
-    selection: Selection = context.obj
-    return selection

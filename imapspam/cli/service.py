@@ -3,24 +3,23 @@
 import os
 import shlex
 import sys
-from typing import Annotated, Literal
+from typing import Literal, get_args
 
-import typer
+import click
 
 from imapspam import config
-from imapspam.cli.selection import Selection, selected
+from imapspam.cli.selection import Selection
 
 Kind = Literal["systemd", "launchd", "cron", "windows"]
 NATIVE: dict[str, Kind] = {"linux": "systemd", "darwin": "launchd", "win32": "windows"}
 LAUNCHD_LABEL = "local.imapspam"
 
 
-def service(
-    context: typer.Context,
-    kind: Annotated[Kind | None, typer.Argument(help="By default, this system's own.")] = None,
-) -> None:
+@click.command()
+@click.argument("kind", type=click.Choice(get_args(Kind), case_sensitive=False), required=False)
+@click.pass_obj
+def service(selection: Selection, kind: Kind | None) -> None:
     """Print a systemd unit, launchd agent, cron line or Windows task."""
-    selection = selected(context)
     selection.accounts()
     account = ["--account", selection.account_name] if selection.account_name else []
     # Not resolved: the link is what makes it the virtual environment's Python.

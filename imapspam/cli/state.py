@@ -3,21 +3,23 @@
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from imapspam.cli.output import paragraph, print_json, say, when
-from imapspam.cli.selection import JsonFlag, selected
+from imapspam.cli.selection import PATH, Selection, json_option
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.readiness import missing_lessons, read_totals
-from imapspam.sync.decide import DAY
+from imapspam.store.records import DAY
 
 
-def status(context: typer.Context, as_json: JsonFlag = False) -> None:
+@click.command()
+@json_option
+@click.pass_obj
+def status(selection: Selection, as_json: bool) -> None:
     """Show what has been learned and done."""
-    selection = selected(context)
     config = selection.config
     if config.accounts or not config.database(None).exists():
         accounts = [
@@ -58,34 +60,38 @@ def _status(name: str, path: Path) -> dict[str, Any]:
         }
 
 
-def export(context: typer.Context) -> None:
+@click.command()
+@click.pass_obj
+def export(selection: Selection) -> None:
     """Print the counts as sorted text."""
     from imapspam.store.export import export_lines
     from imapspam.store.lessons import Lessons
 
     with (
-        open_database(selected(context).database(), "read") as database,
+        open_database(selection.database(), "read") as database,
         database.transaction("DEFERRED"),
     ):
         text = "\n".join([*export_lines(Lessons(database)), ""])
     sys.stdout.buffer.write(text.encode())
 
 
-def backup(
-    context: typer.Context, file: Annotated[Path, typer.Argument(help="A new file.")]
-) -> None:
+@click.command()
+@click.argument("file", type=PATH)
+@click.pass_obj
+def backup(selection: Selection, file: Path) -> None:
     """Copy an account's state to a file, even while it runs."""
     from imapspam.store import backup as backups
 
-    backups.backup(selected(context).database(), file)
+    backups.backup(selection.database(), file)
     say(f"saved to {file}")
 
 
-def restore(
-    context: typer.Context, file: Annotated[Path, typer.Argument(help="A backup.")]
-) -> None:
+@click.command()
+@click.argument("file", type=PATH)
+@click.pass_obj
+def restore(selection: Selection, file: Path) -> None:
     """Check a backup and put it in place, keeping the old state."""
     from imapspam.store import backup as backups
 
-    aside = backups.restore(file, selected(context).database())
+    aside = backups.restore(file, selection.database())
     say(f"restored {file}", *([f"the state from before is kept as {aside}"] if aside else []))

@@ -1,26 +1,17 @@
-"""Turns message files into documents, on every core when there are enough of them."""
+"""Turns message files into documents."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from imapspam.files.sources import Source, read_message
 from imapspam.scoring.document import Document, make_document
 from imapspam.scoring.model import BATCH_SIZE
-from imapspam.store.lessons import in_batches
 from imapspam.text.envelope import read_envelope
-from imapspam.text.tokens import tokenize
-
-CHUNK_SIZE = 50
-WORTH_A_PROCESS = 150  # messages
-MAX_PROCESSES = 8
+from imapspam.text.tokens import tokenize_all
+from imapspam.workers import spreading
 
 
 class Loaded(NamedTuple):
@@ -32,38 +23,14 @@ class Loaded(NamedTuple):
 def loading(
     sources: Sequence[Source], identities: bool = False
 ) -> Iterator[Iterator[list[Loaded]]]:
-    """Batches in order. Enter this before starting threads or taking locks: workers may fork."""
-    load = partial(_load, identities=identities)
-    chunks = in_batches(sources, CHUNK_SIZE)
-    processes = min(os.cpu_count() or 1, len(sources) // WORTH_A_PROCESS, MAX_PROCESSES)
-    if processes < 2:
-        yield _batches(map(load, chunks))
-        return
-    pool = ProcessPoolExecutor(processes, initializer=_follow_parent)
-    try:
-        yield _batches(pool.map(load, chunks))
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _batches(chunks: Iterable[list[Loaded]]) -> Iterator[list[Loaded]]:
-    loaded = chain.from_iterable(chunks)
-    return iter(lambda: list(islice(loaded, BATCH_SIZE)), [])
+    """Yields batches, in order."""
+    with spreading(len(sources)) as spread:
+        loaded = spread(partial(_load, identities=identities), sources)
+        yield iter(lambda: list(islice(loaded, BATCH_SIZE)), [])
 
 
 def _load(sources: Sequence[Source], identities: bool) -> list[Loaded]:
-    return [
-        Loaded(make_document(tokenize(raw)), read_envelope(raw).identity if identities else "")
-        for raw in map(read_message, sources)
-    ]
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
-
-    def end_with(parent: multiprocessing.process.BaseProcess) -> None:
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with, args=(multiprocessing.parent_process(),), daemon=True).start()
+    messages = [read_message(source) for source in sources]
+    documents = [make_document(tokens) for tokens in tokenize_all(messages)]
+    names = [read_envelope(raw).identity if identities else "" for raw in messages]
+    return list(map(Loaded, documents, names))

@@ -57,8 +57,8 @@ class Document(Struct, frozen=True, array_like=True):
 
 
 def keys_of(tokens: Collection[str], group: Group) -> Keys:
-    hashes = np.fromiter(map(crc32, map(str.encode, tokens)), np.uint32, len(tokens))
-    return _in_group(hashes >> 2, group)
+    encoded = "\n".join(tokens).encode("utf-8", "replace").split(b"\n")  # tokens hold no line end
+    return _in_group(np.fromiter(map(crc32, encoded), np.uint32, len(tokens)) >> 2, group)
 
 
 def make_document(tokens: "Tokens") -> Document:

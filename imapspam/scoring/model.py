@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from imapspam.scoring import classic, weighted
 from imapspam.scoring.document import Document
@@ -37,6 +37,7 @@ class Batch:
         self._model = model
         self.documents = documents
         self.totals = model.totals
+        self._strength = lru_cache(1)(lambda index: documents[index].strength)
 
     @cached_property
     def tokens(self) -> Extract:
@@ -50,7 +51,7 @@ class Batch:
         """By the document's keys for `weighted`, and by its words for the other methods."""
         document = self.documents[index]
         if method == "weighted":
-            return weighted.evidence(self.tokens.of(index), document.strength, self.totals)
+            return weighted.evidence(self.tokens.of(index), self._strength(index), self.totals)
         return classic.evidence(method, self.words.of(index), document.occurrences, self.totals)
 
     def score(
@@ -63,7 +64,7 @@ class Batch:
 
     def learn(self, index: int, label: Label) -> float:
         """Returns the step, which `count` needs to take the lesson back."""
-        sign, strength = 1 if label == "spam" else -1, self.documents[index].strength
+        sign, strength = 1 if label == "spam" else -1, self._strength(index)
         step = weighted.step(self.score(index).value, sign, strength)
         self.count(index, label, step, 1)
         return step
@@ -76,7 +77,7 @@ class Batch:
         self.tokens.add(index, column, times)
         if step:
             self.tokens.add(
-                index, 2, times * weighted.weight_change(sign * step, document.strength)
+                index, 2, times * weighted.weight_change(sign * step, self._strength(index))
             )
         self.words.add(index, column, times)
         self.words.add(index, column + 2, occurrences)

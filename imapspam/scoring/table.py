@@ -5,6 +5,7 @@ rewrite the whole table, and a thousand messages are looked up in one step.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class Extract:
         in_order = (packed >> 32).astype(np.uint32)
         first = first_of_each(in_order)
         places = np.empty(len(every), np.intp)
-        places[packed.astype(np.uint32)] = first.cumsum() - 1
+        places.put(packed.astype(np.uint32), first.cumsum(dtype=np.int32) - 1)
         self.places = np.split(places, np.cumsum([len(part) for part in keys[:-1]], dtype=int))
         self._keys = in_order[first]
         self._before = table.lookup(self._keys)
@@ -71,7 +72,7 @@ class Extract:
         return self.rows.take(self.places[index], axis=0)
 
     def add(self, index: int, column: int, amounts: Rows | int) -> None:
-        self.rows[:, column][self.places[index]] += amounts
+        np.add.at(self.rows[:, column], self.places[index], np.asarray(amounts, np.int32))
 
     def write_back(self) -> None:
         self._table.add(Run(self._keys, self.rows - self._before))
@@ -89,5 +90,5 @@ def _merged(runs: Sequence[Run]) -> Run:
 
 
 def _without_zeros(run: Run) -> Run:
-    keep = run.rows.any(axis=1)
+    keep = reduce(np.bitwise_or, run.rows.T) != 0
     return run if keep.all() else Run(run.keys[keep], run.rows.compress(keep, axis=0))

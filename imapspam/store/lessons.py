@@ -106,7 +106,7 @@ class Lessons:
         taught = self.taught(lesson.identity for lesson in lessons)
         documents = self.documents(lesson.identity for lesson in lessons)
         batch = Batch(self.model, [documents[lesson.identity] for lesson in lessons])
-        learned = []
+        learned, rows = [], []
         for index, lesson in enumerate(lessons):
             earlier, step = taught.get(lesson.identity, (None, 0.0))
             overruled = (
@@ -120,7 +120,8 @@ class Lessons:
                 step = batch.learn(index, lesson.label)
                 learned.append(lesson)
             taught[lesson.identity] = lesson, step
-            self._db.put("lessons", [(None, *lesson, step)])
+            rows.append((None, lesson.identity, lesson.label, lesson.source.value, step))
+        self._db.put("lessons", rows)
         if learned:
             batch.commit()
         return learned

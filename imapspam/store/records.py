@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from imapspam.scoring.verdict import Label, Verdict
 
+DAY = 86400  # times are seconds since 1970
+
 
 class State(StrEnum):
     WAITING = "waiting"  # arrived in the inbox, and has not settled

@@ -1,56 +1,74 @@
 """Fetches messages and turns them into stored documents."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from imapspam.scoring.document import Document, make_document
 from imapspam.store.database import Database
 from imapspam.store.lessons import Lessons
-from imapspam.sync.cases import Case
+from imapspam.sync.cases import Case, Sighting
 from imapspam.sync.reader import MAX_STRIKES, Reader
 from imapspam.sync.report import Progress
-from imapspam.text.tokens import tokenize
+from imapspam.text.tokens import tokenize_all
+from imapspam.workers import spreading
 
 
 def gather_documents(
     reader: Reader, database: Database, cases: Mapping[str, Case], progress: Progress
 ) -> dict[str, Document]:
-    """Each batch is stored as it comes, so an interrupted pass does not fetch it again."""
+    """Batches are stored as they come, so an interrupted pass does not fetch them again."""
     lessons = Lessons(database)
     documents = lessons.documents(cases)
-    wanted: dict[str, dict[int, tuple[str, int]]] = defaultdict(dict)
-    for identity in cases.keys() - documents.keys():
-        for sighting in sorted(
-            cases[identity].sightings, key=lambda sighting: not sighting.is_live
-        ):
-            folder, uid = sighting.copy[:2]
-            if sighting.is_live and reader.strikes.get((folder, uid), 0) < MAX_STRIKES:
-                wanted[folder][uid] = identity, sighting.size
-                break
-    for folder, messages in sorted(wanted.items()):
-        reader.reopen(folder)
-        for rows, refused in reader.mailbox.bodies(
-            {uid: size for uid, (_, size) in messages.items()}
-        ):
-            fetched = {}
-            for uid, row in rows.items():
-                if (document := _document(row.content or b"")) and (
-                    row.content or not messages[uid][1]
-                ):
-                    fetched[messages[uid][0]] = document
-                else:
-                    refused.append(uid)
-            reader.refused += [(folder, uid) for uid in refused]
-            reader.answered += [(folder, uid) for uid in rows if (folder, uid) in reader.strikes]
-            with database.transaction():
-                lessons.keep_documents(fetched)
-            documents |= fetched
-            progress(len(documents), len(cases))
+    wanted = [cases[identity] for identity in cases.keys() - documents.keys()]
+    in_hand: list[tuple[list[Sighting], Iterator[Document | None]]] = []
+
+    def store_oldest() -> None:
+        read = {}
+        for sighting, document in zip(*in_hand.pop(0), strict=True):
+            if document:
+                read[sighting.copy.identity] = document
+            else:
+                reader.refused.append(sighting.copy[:2])
+        with database.transaction():
+            lessons.keep_documents(read)
+        documents.update(read)
+        progress(len(documents), len(cases))
+
+    with spreading(len(wanted)) as spread:
+        try:
+            for sightings, messages in _fetch(reader, wanted):
+                in_hand.append((sightings, spread(_documents, messages)))
+                if len(in_hand) > 1:  # one batch is read while the next is fetched
+                    store_oldest()
+        finally:
+            while in_hand:
+                store_oldest()
     return documents
 
 
-def _document(raw: bytes) -> Document | None:
+def _fetch(reader: Reader, cases: list[Case]) -> Iterator[tuple[list[Sighting], list[bytes]]]:
+    by_folder: dict[str, dict[int, Sighting]] = defaultdict(dict)
+    for case in cases:
+        for sighting in case.sightings:
+            if sighting.is_live and reader.strikes.get(sighting.copy[:2], 0) < MAX_STRIKES:
+                by_folder[sighting.copy.folder][sighting.copy.uid] = sighting
+                break
+    for folder, sightings in sorted(by_folder.items()):
+        reader.reopen(folder)
+        for rows, refused in reader.mailbox.bodies({uid: s.size for uid, s in sightings.items()}):
+            # Some servers send nothing in place of a message that has just gone.
+            whole = {
+                uid: row.content or b""
+                for uid, row in rows.items()
+                if row.content or not sightings[uid].size
+            }
+            reader.refused += [(folder, uid) for uid in (*refused, *rows.keys() - whole.keys())]
+            reader.answered += [(folder, uid) for uid in whole if (folder, uid) in reader.strikes]
+            yield [sightings[uid] for uid in whole], list(whole.values())
+
+
+def _documents(messages: Sequence[bytes]) -> list[Document | None]:
     try:
-        return make_document(tokenize(raw))
+        return [make_document(tokens) for tokens in tokenize_all(messages)]
     except Exception:  # anyone can send us anything, and no message may stop the others
-        return None
+        return [None] if len(messages) == 1 else [_documents([raw])[0] for raw in messages]

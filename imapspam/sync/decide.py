@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Score
-from imapspam.store.records import IN_JUNK, Copy, Reason, Record, State, Task
+from imapspam.store.records import DAY, IN_JUNK, Copy, Reason, Record, State, Task
 from imapspam.sync.cases import KEEPING_ROLES, Case, Decision, Presence, Sighting
 from imapspam.sync.rules import Senders, is_trusted, rule_for
 from imapspam.text.envelope import Envelope
 
-DAY = 86400
 UNREAD_PATIENCE = 30 * DAY  # mail that stays unread this long past its settling never settles
 COPY_PATIENCE = 3600  # a server may show our copy in Junk a little late
 # Mail left for one of these reasons is not looked at again when a drag teaches us more.

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from imapspam.imap.folders import INBOX, Role
 from imapspam.imap.mailbox import FolderView
-from imapspam.store.records import IN_JUNK, State
+from imapspam.store.records import DAY, IN_JUNK, State
 from imapspam.sync.cases import Case, Presence, Sighting
-from imapspam.sync.decide import DAY
 from imapspam.sync.reader import RESCAN_LIMIT, SENT_LIMIT, Reader, tolerating_refusal
 
 NEW_MAIL_SLACK = 2 * DAY
@@ -35,11 +34,7 @@ class Observation:
 def observe(reader: Reader, scope: Scope) -> Observation:
     ledger, seen = reader.ledger, Observation()
     active = ledger.unfinished() | ledger.due(scope.settle_before)
-    view = reader.open(INBOX)
-    arrivals = reader.read(
-        INBOX, view, sys.maxsize if reader.is_continuous(INBOX, view) else RESCAN_LIMIT
-    )
-    _mark_old(arrivals, scope)
+    arrivals = _read_inbox(reader, scope)
     known = ledger.records(sighting.copy.identity for sighting in arrivals).values()
 
     junk = next(iter(reader.folders(Role.JUNK)), None)
@@ -103,6 +98,24 @@ def open_junk(reader: Reader, junk: str) -> tuple[FolderView, str]:
     if deleted is None or len(deleted) >= view.size:
         return view, ""
     return view, f"{fingerprint(view)} {ends} {len(deleted)} {sum(deleted)}"
+
+
+def _read_inbox(reader: Reader, scope: Scope) -> list[Sighting]:
+    # STATUS spares the server opening a large inbox. It may be stale once a folder is open.
+    if not (scope.settle_before or reader.mailbox.has_opened or reader.retries(INBOX)):
+        with tolerating_refusal():
+            view = reader.mailbox.peek(INBOX)
+            if (
+                reader.is_continuous(INBOX, view)
+                and view.next_uid == reader.stored[INBOX].last_uid + 1
+            ):
+                return []
+    view = reader.open(INBOX)
+    arrivals = reader.read(
+        INBOX, view, sys.maxsize if reader.is_continuous(INBOX, view) else RESCAN_LIMIT
+    )
+    _mark_old(arrivals, scope)
+    return arrivals
 
 
 def _junk_changed(reader: Reader, junk: str) -> bool:

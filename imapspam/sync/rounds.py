@@ -13,10 +13,11 @@ from imapspam.imap.mailbox import Mailbox
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
 from imapspam.store.readiness import missing_lessons, read_totals
+from imapspam.store.records import DAY
 from imapspam.sync.act import act
 from imapspam.sync.cases import Case, Decision
 from imapspam.sync.contacts import known_senders
-from imapspam.sync.decide import DAY, Context, decide
+from imapspam.sync.decide import Context, decide
 from imapspam.sync.first_run import decide_first, observe_first
 from imapspam.sync.observe import Observation, Scope, observe
 from imapspam.sync.reader import MAX_STRIKES, Reader

@@ -10,8 +10,8 @@ from imapspam.imap.connection import Connection
 from imapspam.imap.mailbox import Mailbox
 from imapspam.store.database import Database, locked, open_database
 from imapspam.store.ledger import Ledger
+from imapspam.store.records import DAY
 from imapspam.sync.backoff import sign_in
-from imapspam.sync.decide import DAY
 from imapspam.sync.reader import MAX_STRIKES
 from imapspam.sync.report import Progress, Report, no_progress
 from imapspam.sync.rounds import Pass, unreadable_warning

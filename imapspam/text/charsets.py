@@ -12,8 +12,8 @@ CANDIDATES = (
 )
 # A label is overruled only by a guess this many times as sure, and never by one near zero.
 LABEL_ADVANTAGE, MIN_CONFIDENCE = 3, 0.004
-# Text in another charset is almost never valid in these two, so a fit needs no second opinion.
-SELF_PROVING = {"utf-8": "utf-8", "gb2312": "gb18030"}
+# Text in another charset is almost never valid in these, so a fit needs no second opinion.
+SELF_PROVING = {"utf-8": "utf-8", "gb2312": "gb18030", "iso-2022-jp": "iso2022_jp_2"}
 SAMPLE_BYTES = 240
 
 _NOT_PLAIN = re.compile(rb"[\x80-\xff\x1b]|~\{")
@@ -39,7 +39,8 @@ def _sample(data: bytes, first_unusual: int) -> bytes:
 
 @lru_cache(256)
 def _charset(sample: bytes, label: str) -> str:
-    if label.lower() in SELF_PROVING and not sample.isascii():
+    is_seven_bit = label.lower() == "iso-2022-jp"
+    if label.lower() in SELF_PROVING and sample.isascii() == is_seven_bit:
         with suppress(UnicodeDecodeError):
             codecs.getincrementaldecoder(label)().decode(sample)
             return SELF_PROVING[label.lower()]

@@ -1,24 +1,30 @@
 """Chinese word segmentation. The dictionaries load on first use."""
 
 import re
+import threading
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from importlib.util import find_spec
+from operator import add
 
 Segmenter = Callable[[str], Iterable[str]]
 
 # jieba and rjieba agree only on this block, with HMM off. Longer runs cost quadratic time.
 HAN_RUN = re.compile("([\u4e00-\u9fd5]{1,200})")
+_KANA = re.compile("[\u3041-\u30ff]")
+JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 
 
 def space_words(text: str) -> str:
     """Fold traditional characters to simplified ones, and put spaces around Chinese words."""
     if not HAN_RUN.search(text):
         return text
+    if 4 * len(_KANA.findall(text)) > len(text):  # Japanese, whose kana already part its words
+        return HAN_RUN.sub(r" \1 ", text)
     pieces = HAN_RUN.split(_simplifier()(text.replace("\0", " ")))
-    segment = _segmenter()
-    pieces[1::2] = [" ".join(segment(run)) for run in pieces[1::2]]
+    pieces[1::2] = map(" ".join, map(_segmenter(), pieces[1::2]))
     return " ".join(pieces)
 
 
@@ -32,7 +38,7 @@ def _simplifier() -> Callable[[str], str]:
 
 @cache
 def _segmenter() -> Segmenter:
-    return rjieba_segmenter() if find_spec("rjieba") else jieba_segmenter()
+    return rjieba_segmenter() if find_spec("rjieba") else JiebaSegmenter()
 
 
 def rjieba_segmenter() -> Segmenter:
@@ -41,14 +47,39 @@ def rjieba_segmenter() -> Segmenter:
     return partial(rjieba.cut, hmm=False)
 
 
-def jieba_segmenter() -> Segmenter:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # invalid escapes and pkg_resources
-        import jieba
+class JiebaSegmenter:
+    """jieba, given only the dictionary entries that the text at hand could match.
 
-    # Its own initialize() logs, and trusts a cache in the shared temporary folder that is
-    # no faster to load than the dictionary itself.
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
-    tokenizer.initialized = True
-    return partial(tokenizer.cut, HMM=False)
+    Its own start-up takes a second, logs, and trusts a cache in the shared temporary folder.
+    """
+
+    def __init__(self) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # invalid escapes and pkg_resources
+            import jieba
+
+        self._jieba = jieba.Tokenizer()
+        self._jieba.total, self._jieba.initialized = JIEBA_TOTAL, True
+        with self._jieba.get_dict_file() as file:
+            self._entries: list[bytes] = sorted(file.read().splitlines())  # word, frequency, tag
+        self._loaded: set[str] = set()
+        self._loading = threading.Lock()
+
+    def __call__(self, run: str) -> Iterable[str]:
+        # An entry is one character and a space, or starts with two characters of the run.
+        starts = {*map(add, run, run[1:]), *(f"{character} " for character in run)}
+        with self._loading:
+            for start in starts - self._loaded:
+                self._load(start)
+        words: Iterable[str] = self._jieba.cut(run, HMM=False)
+        return words
+
+    def _load(self, start: str) -> None:
+        self._loaded.add(start)
+        prefix, frequencies = start.encode(), self._jieba.FREQ
+        first = bisect_left(self._entries, prefix)
+        for entry in self._entries[first : bisect_left(self._entries, prefix + b"\xff", first)]:
+            word, frequency, *_ = entry.decode().split()
+            frequencies[word] = int(frequency)
+            for end in range(1, len(word)):
+                frequencies.setdefault(word[:end], 0)

@@ -6,6 +6,8 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.utils import getaddresses
+from functools import lru_cache
+from typing import Any
 
 from imapspam.text.charsets import to_text
 
@@ -52,26 +54,31 @@ class Headers:
     def parameter(self, name: str, key: str) -> str:
         """A MIME parameter such as `boundary`, still undecoded unless RFC 2231 names a charset."""
         value = self.raw(name)
-        if key not in value.lower():
-            return ""
-        holder = Message()
-        holder[name] = value
-        try:
-            found = holder.get_param(key, "", header=name)
-        except (TypeError, ValueError):  # malformed RFC 2231 continuations
-            return ""
-        if isinstance(found, tuple):
-            charset, _, encoded = found
-            return (
-                to_text(encoded.encode("latin-1", "replace"), charset or "")
-                .encode()
-                .decode("latin-1")
-            )
-        return found
+        return _parameters(value).get(key, "") if key in value.lower() else ""
+
+
+@lru_cache(256)
+def _parameters(value: str) -> dict[str, str]:
+    holder = Message()
+    holder["content-type"] = value
+    try:
+        found: list[tuple[str, Any]] = holder.get_params([])
+    except (TypeError, ValueError):  # malformed RFC 2231 continuations
+        return {}
+    parameters = {}
+    for key, text in reversed(found):
+        if isinstance(text, tuple):
+            charset, _, encoded = text
+            text = to_text(encoded.encode("latin-1", "replace"), charset or "")
+            text = text.encode("utf-8", "replace").decode("latin-1")
+        parameters[key.lower()] = text
+    return parameters
 
 
 def decode_value(value: str) -> str:
     """A header value as the reader sees it, whether it has encoded words or raw 8-bit text."""
+    if "=?" not in value:
+        return to_text(value.encode("latin-1"))
     # Only runs of encoded words go to the library, which mangles raw bytes around them.
     raw, *rest = _ENCODED_WORDS.split(value)
     pieces = [(raw.encode("latin-1"), "")]
@@ -84,7 +91,9 @@ def decode_value(value: str) -> str:
 
 def split_message(raw: bytes) -> tuple[Headers, bytes]:
     """Headers and body of a whole message. Text without mail headers is all body."""
-    data = raw[:MAX_MESSAGE_BYTES].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = raw[:MAX_MESSAGE_BYTES]
+    # A lone CR ends a line only where nothing else does.
+    data = data.replace(b"\r", b"" if b"\n" in data else b"\n")
     data = data[_PREAMBLE.match(data).end() :]  # type: ignore[union-attr]  # matches anything
     return split_part(data)
 

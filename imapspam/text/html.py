@@ -1,18 +1,18 @@
 """HTML as its reader sees it."""
 
 import re
-from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 MAX_TAGS = 4000  # tree building is quadratic in the nesting depth
 
-_TAG = re.compile(r"<(?:([a-zA-Z][a-zA-Z0-9]{0,15})|/[a-zA-Z])")
-_BREAKS_WORDS = re.compile(
-    r"(?i)<(?=/?(?:p|div|br|hr|t[dhr]|table|caption|li|[uod]l|d[dt]|h[1-6]|blockquote|pre|center"
-    r"|section|article|header|footer|nav|aside|main|address|figure|form|option|button)\b)"
-)
+_TAG = re.compile(r"(</?[a-zA-Z][a-zA-Z0-9]{0,15})")
+_BREAKS_WORDS = {
+    *("p", "div", "br", "hr", "td", "th", "tr", "table", "caption", "li", "ul", "ol", "dt", "dd"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "center", "section", "article"),
+    *("header", "footer", "nav", "aside", "main", "address", "figure", "form", "option", "button"),
+}
 _HIDING_STYLE = re.compile(
     r"(?i)(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden"
     r"|(opacity|font-size)\s*:\s*0(?:\.0*)?[a-z%]*\s*(?:;|!|$))"
@@ -27,12 +27,12 @@ class Page(NamedTuple):
 
 
 def read_html(source: str) -> Page:
-    if source.count("<") > MAX_TAGS and (
-        cut := next(islice(_TAG.finditer(source), MAX_TAGS, None), None)
-    ):
-        source = source[: cut.start()]
-    tags = list(dict.fromkeys(map(str.lower, filter(None, _TAG.findall(source)))))
-    tree = LexborHTMLParser(_BREAKS_WORDS.sub(" <", source))
+    pieces = _TAG.split(source, MAX_TAGS + 1)[: 2 * MAX_TAGS + 1]  # text, tag start, text, ...
+    names = {start: start.lstrip("</").lower() for start in dict.fromkeys(pieces[1::2])}
+    spaced = {start: " " * (name in _BREAKS_WORDS) + start for start, name in names.items()}
+    pieces[1::2] = map(spaced.__getitem__, pieces[1::2])
+    tags = list(dict.fromkeys(names.values()))
+    tree = LexborHTMLParser("".join(pieces))
     links = [
         node.attrs.get("href") or node.attrs.get("src") or "" for node in tree.css("[href], [src]")
     ]

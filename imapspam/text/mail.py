@@ -7,19 +7,19 @@ from imapspam.text.charsets import to_text
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.html import read_html
 from imapspam.text.mime import Part, leaves
+from imapspam.text.words import visible
 
 MAX_TEXT_CHARACTERS = 60_000
 MAX_HTML_PARTS = 8
 
 _LOOKS_LIKE_HTML = re.compile(r"(?i)<(?:!doctype html|html|body|table|div|font|a href)\b")
-_PADDING = re.compile(r"[\s\u00ad\u034f\u200b-\u200f\u2060\ufeff]{40,}")
 
 
 @dataclass
 class Mail:
     headers: Headers
     parts: list[Part]
-    text: str = ""
+    text: str = ""  # with single spaces between words
     tags: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
 
@@ -41,7 +41,7 @@ def read_mail(raw: bytes) -> Mail:
             text, tags, links = read_html(text)
             mail.tags += tags
             mail.links += links
-        if len(text) > MAX_TEXT_CHARACTERS:
-            text = _PADDING.sub(" ", text)
-        mail.text = f"{mail.text}{text}\n"[:MAX_TEXT_CHARACTERS]
+        # Neither white space nor invisible padding may push the real text past the limit.
+        text = " ".join(visible(text).split(maxsplit=MAX_TEXT_CHARACTERS // 2))
+        mail.text = f"{mail.text} {text}".strip()[:MAX_TEXT_CHARACTERS]
     return mail

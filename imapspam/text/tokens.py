@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -34,17 +34,15 @@ _SPAM_TAG = re.compile(
     rf"(?i)[\[({{<【（*]{{1,9}} ?(?:{_VERDICT})(?![a-z])[\d .:?=/%-]{{0,12}}[\])}}>】）*]{{1,9}}"
     rf"|^(?:{_VERDICT}) ?[:：]"
 )
-# Parts of a value that differ in every message.
-_UNIQUE_PART = {
-    "received": re.compile(r"\bid \S+|;[^;]*$"),
-    "message-id": re.compile(r"^[^@]*"),
-    "content-type": re.compile(r'(?i)boundary=(?:"[^"]*"|\S+)'),
-}
-_HOST = re.compile(r"(?:://(?:[^/\s@]{0,200}@)?|www\.)([\w.-]{1,100})")
-_MARK = re.compile(r"[^\w\s]{1,4}|\b[A-Z]{3,20}\b")
-_NUMBER = re.compile(r"\d[\d.,-]+")
+_QUEUE_ID = re.compile(r"id (?<!\wid )\S+")
+_BOUNDARY = re.compile(r'(?i)boundary=(?:"[^"]*"|\S+)')
+_HOSTS = (re.compile(r"://(?:[^/\s@]{0,200}@)?([\w.-]{1,100})"), re.compile(r"www\.[\w.-]{1,100}"))
+_MARK = re.compile(r"[^\w\s]{1,4}")
 _ALPHANUMERIC = re.compile(r"[A-Za-z0-9]+")
 _REPEATS = re.compile(r"(.)\1{3,}")
+_PLAIN_BYTES = re.sub(rb"[A-Za-z0-9_]", b" ", bytes(range(256)))
+_SHOUT = re.compile(r"[A-Z](?<!\w.)[A-Z]{2,19}\b")
+_NUMBER = re.compile(r"[0-9][0-9.,-]+")
 _ZONE = re.compile(r"[+-]\d{4}")
 _ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
 _CLASSES = {
@@ -63,24 +61,49 @@ class Tokens(NamedTuple):
 
 
 def tokenize(raw: bytes) -> Tokens:
-    mail = read_mail(raw)
-    body = words(mail.text)
-    text = " ".join(mail.text.split())
-    excerpt = text.encode("utf-8", "replace")
-    start = text[:MAX_MARKED_CHARACTERS]
-    chosen = {*body[:FIRST_WORDS], *body[-LAST_WORDS:]}
-    if not text.isascii() and _ACCENTED.search(text):
-        chosen |= {_without_accents(word) for word in chosen if _ACCENTED.search(word)}
-    return Tokens(
-        headers=_header_tokens(mail),
-        words={*chosen, *_link_tokens(mail), *(f"tag:{tag}" for tag in mail.tags[:100])},
-        marks={
-            *(f"mark:{mark}" for mark in set(_MARK.findall(start))),
-            *(f"number:{_shape(number)}" for number in set(_NUMBER.findall(start))),
-        },
-        excerpt=excerpt[:FIRST_BYTES] + excerpt[FIRST_BYTES:][-LAST_BYTES:],
-        occurrences=Counter([word for word in body if len(word) > 1]),
+    return tokenize_all([raw])[0]
+
+
+def tokenize_all(messages: Iterable[bytes]) -> list[Tokens]:
+    """A stage at a time, which keeps the processor's caches warm and is a third faster."""
+    mails = [read_mail(raw) for raw in messages]
+    bodies = [words(mail.text) for mail in mails]
+    stages = (
+        [_header_tokens(mail) for mail in mails],
+        list(map(_word_tokens, mails, bodies)),
+        [_marks(mail.text[:MAX_MARKED_CHARACTERS]) for mail in mails],
+        [_excerpt(mail.text) for mail in mails],
+        [_occurrences(body) for body in bodies],
     )
+    return list(map(Tokens, *stages))
+
+
+def _word_tokens(mail: Mail, body: list[str]) -> set[str]:
+    chosen = {*body[:FIRST_WORDS], *body[FIRST_WORDS:][-LAST_WORDS:]}
+    if not mail.text.isascii() and _ACCENTED.search(mail.text):
+        chosen |= {_without_accents(word) for word in chosen if _ACCENTED.search(word)}
+    chosen.update(_link_tokens(mail), map("tag:".__add__, mail.tags[:100]))
+    return chosen
+
+
+def _excerpt(text: str) -> bytes:
+    data = text.encode("utf-8", "replace")
+    return data[:FIRST_BYTES] + data[FIRST_BYTES:][-LAST_BYTES:]
+
+
+def _occurrences(body: list[str]) -> Counter[str]:
+    occurrences = Counter(body)
+    for word in [word for word in occurrences if len(word) == 1]:
+        occurrences.pop(word)
+    return occurrences
+
+
+def _marks(text: str) -> set[str]:
+    # Blanking letters and digits first leaves the pattern a few distinct pieces to look at.
+    pieces = set(text.encode("utf-8", "replace").translate(_PLAIN_BYTES).split())
+    marks = {*_MARK.findall(b" ".join(pieces).decode()), *_SHOUT.findall(text)}
+    numbers = " ".join(_NUMBER.findall(text)).translate(_CLASSES).split()
+    return {*map("mark:".__add__, marks), *map("number:".__add__, map(_shape, set(numbers)))}
 
 
 def _header_tokens(mail: Mail) -> set[str]:
@@ -88,23 +111,30 @@ def _header_tokens(mail: Mail) -> set[str]:
     # From the bottom up, so that a long chain of Received fields cannot crowd out the rest.
     for name, value in reversed(mail.headers.fields):
         if name in READ_FIELDS and len(tokens) < MAX_HEADER_TOKENS:
-            unique = _UNIQUE_PART.get(name)
-            tokens.update(_field_tokens(name, (unique.sub("", value) if unique else value)[:1000]))
+            tokens.update(_field_tokens(name, _lasting_part(name, value)[:1000]))
     return tokens
 
 
-@lru_cache(1024)
+def _lasting_part(name: str, value: str) -> str:
+    """Without the dates and serial numbers that differ in every message."""
+    if name == "received":
+        return _QUEUE_ID.sub("", value.rpartition(";")[0] or value)
+    if name == "message-id":
+        return value.partition("@")[2]
+    return _BOUNDARY.sub("", value) if name == "content-type" else value
+
+
+@lru_cache(4096)
 def _field_tokens(name: str, value: str) -> tuple[str, ...]:
     text = decode_value(value)
     found = words(_SPAM_TAG.sub(" ", text) if name == "subject" else text)[:MAX_FIELD_WORDS]
     tokens = [*found, *map(" ".join, pairwise(found))]
     for word in found:
-        if word.count(".") > 1:
-            labels = word.split(".")
+        if "." in word and len(labels := word.split(".")) > 2:
             # The network of an IP address, or the parent domains of a host.
             wider = (labels[:2], labels[:3]) if labels[-1].isdigit() else (labels[-2:], labels[-3:])
             tokens += map(".".join, wider)
-    return tuple([f"{name}:{token}" for token in tokens])
+    return tuple(map(f"{name}:".__add__, tokens))
 
 
 def _structure_tokens(mail: Mail) -> Iterator[str]:
@@ -113,7 +143,7 @@ def _structure_tokens(mail: Mail) -> Iterator[str]:
     if not headers.fields:
         return
     order = [name for name, _ in headers.fields if name in ORDERED_FIELDS]
-    yield from (f"order:{first} {second}" for first, second in pairwise(["^", *order, "$"]))
+    yield from map("order:".__add__, map(" ".join, pairwise(["^", *order, "$"])))
     for name, value in (
         ("message-id", headers.raw("message-id").partition("@")[0]),
         ("boundary", headers.parameter("content-type", "boundary")),
@@ -130,12 +160,14 @@ def _structure_tokens(mail: Mail) -> Iterator[str]:
 
 
 def _link_tokens(mail: Mail) -> Iterator[str]:
-    hosts = dict.fromkeys(_HOST.findall(" ".join([*mail.links, mail.text]).lower()))
+    text = " ".join([*mail.links, mail.text]).lower()
+    hosts = dict.fromkeys(host for pattern in _HOSTS for host in pattern.findall(text))
     for host in list(hosts)[:MAX_HOSTS]:
         labels = host.strip(".").split(".")[-6:]
         yield from (f"link:{'.'.join(labels[start:])}" for start in range(len(labels)))
 
 
+@lru_cache(1024)
 def _shape(value: str) -> str:
     """`Ab12345` gives `Aa999`."""
     return _REPEATS.sub(lambda run: run[0][:3], value[:200].translate(_CLASSES))[:40]
@@ -143,8 +175,13 @@ def _shape(value: str) -> str:
 
 def _outline(value: str) -> str:
     """`abc.123@x9` gives `a.9@x`."""
+    return _outline_of_classes(value[:200].translate(_CLASSES))
+
+
+@lru_cache(4096)
+def _outline_of_classes(classes: str) -> str:
     kinds = _ALPHANUMERIC.sub(
-        lambda run: "9" if run[0].isdigit() else "a" if run[0].isalpha() else "x", value[:200]
+        lambda run: "9" if run[0].isdigit() else "a" if run[0].isalpha() else "x", classes
     )
     return kinds.encode("ascii", "replace").decode()[:40]
 

@@ -1,0 +1,1 @@
+"""Measurements beside the peers. docs/benchmarks.md gives the commands and the figures."""

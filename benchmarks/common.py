@@ -1,0 +1,106 @@
+"""Corpora, and the programs under measurement."""
+
+import csv
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from imapspam.evaluation.corpus import read_index
+from tests.support.box import PROGRAM
+from tests.support.mail import Mail
+
+
+def entries(corpus, limit=None):
+    """`corpus` is a folder that holds full/index."""
+    return read_index(Path(corpus, "full/index").absolute(), limit)
+
+
+def write_index(folder, chosen):
+    index = Path(folder, "index")
+    index.write_text("".join(f"{entry.label} {entry.source.path}\n" for entry in chosen))
+    return index
+
+
+def as_delivered(entry, stamp=""):
+    """The message with CRLF line ends, no mbox line, and a key to find it by."""
+    raw = Path(entry.source.path).read_bytes().replace(b"\0", b" ").replace(b"\r\n", b"\n")
+    raw = raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw
+    head = f"X-Key: {entry.source.name}\n{stamp}".encode()
+    return Mail(entry.source.name, (head + raw).replace(b"\n", b"\r\n"))
+
+
+def timed(command, **options):
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options)
+    return time.perf_counter() - start
+
+
+def evaluate(chosen, *options):
+    """The label, score and verdict of each message that `imapspam evaluate` scores."""
+    with tempfile.TemporaryDirectory() as folder:
+        config, scores = Path(folder, "config.toml"), Path(folder, "scores.csv")
+        config.touch()
+        index = write_index(folder, chosen)
+        timed(
+            [
+                *PROGRAM,
+                "--config",
+                config,
+                "evaluate",
+                index,
+                "--scores",
+                scores,
+                *map(str, options),
+            ]
+        )
+        with scores.open() as file:
+            return [
+                (row["label"], float(row["score"]), row["verdict"]) for row in csv.DictReader(file)
+            ]
+
+
+class Bogofilter:
+    """With its default settings and a word list of its own."""
+
+    def __init__(self, folder):
+        self.command = ["bogofilter", "--no-config-file", "-d", os.fspath(folder)]
+
+    def learn(self, chosen):
+        for label, flag in (("spam", "-s"), ("ham", "-n")):
+            if some := [entry for entry in chosen if entry.label == label]:
+                subprocess.run(
+                    [*self.command, flag, "-b"], input=_paths(some), text=True, check=True
+                )
+
+    def classify(self, chosen):
+        """The label, score and verdict of each. Before any lesson, everything is unsure."""
+        done = subprocess.run(
+            [*self.command, "-TT", "-b"], input=_paths(chosen), text=True, capture_output=True
+        )
+        found = dict(
+            line.rsplit(maxsplit=1) for line in reversed(done.stdout.splitlines()) if " " in line
+        )
+        scores = [float(found.get(entry.source.path, 0.52)) for entry in chosen]
+        return [
+            (e.label, s, "spam" if s >= 0.99 else "unsure")
+            for e, s in zip(chosen, scores, strict=True)
+        ]
+
+    def replay(self, chosen):
+        results = []
+        for entry in chosen:
+            results += self.classify([entry])
+            self.learn([entry])
+        return results
+
+
+def errors(results):
+    """Good mail lost, and spam missed."""
+    lost = sum(label == "ham" and verdict == "spam" for label, _, verdict in results)
+    return lost, sum(label == "spam" and verdict != "spam" for label, _, verdict in results)
+
+
+def _paths(chosen):
+    return "".join(f"{entry.source.path}\n" for entry in chosen)
