@@ -80,6 +80,7 @@ def test_the_next_pass_reaches_the_undisturbed_state(
         expected, commands = state(calm), len(calm.relay.commands)
         assert calm.user.where(spam(3)) == calm.user.where(novel(2)) == ["junk"]
         assert calm.learned() == (2, 2)
+    commands -= moment == "after"  # the process may be gone before LOGOUT is answered
     for position in range(1, commands + 1):
         with Box.on(dovecot, tmp_path / str(position), profile, like=start) as box:
             interrupted_pass(box, fault, moment, position)

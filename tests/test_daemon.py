@@ -79,7 +79,9 @@ def test_silently_dead_connections_are_replaced(box):
         dead = list(box.relay.links)
         eventually(
             lambda: all(
-                link.verb in ("IDLE", "UID SEARCH") for link in dead if link in box.relay.links
+                link.verb in ("IDLE", "EXAMINE", "FETCH")
+                for link in dead
+                if link in box.relay.links
             )
         )
         time.sleep(0.1)

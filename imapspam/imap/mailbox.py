@@ -41,11 +41,6 @@ class Mailbox:
         self._folder = ""
         self._refusals = 0
 
-    @property
-    def has_opened(self) -> bool:
-        """Whether this connection has a folder open, perhaps since an earlier pass."""
-        return bool(self._client._imap.state == "SELECTED")
-
     def roles(self) -> dict[str, Role]:
         with self._connection.doing("list its folders"):
             listing = _listed(self._client.list_folders())

@@ -34,37 +34,50 @@ class Observation:
 def observe(reader: Reader, scope: Scope) -> Observation:
     ledger, seen = reader.ledger, Observation()
     active = ledger.unfinished() | ledger.due(scope.settle_before)
-    arrivals = _read_inbox(reader, scope)
-    known = ledger.records(sighting.copy.identity for sighting in arrivals).values()
+    surveys = bool(active or scope.settle_before or scope.searching) or _junk_changed(reader)
+    if surveys:
+        active |= _survey(reader, scope, seen)
 
-    junk = next(iter(reader.folders(Role.JUNK)), None)
-    if (
-        (junk and _junk_changed(reader, junk))
-        or any(record.state in (*IN_JUNK, State.MOVING) for record in known)
-        or active
-        or scope.settle_before
-        or scope.searching
-    ):
-        # Junk comes last: mail that leaves it meanwhile is then found by the next pass.
-        read_elsewhere(reader, ELSEWHERE, trust_size=scope.after_moving)
-        if junk:
-            arrivals += _read_junk(reader, junk, scope, seen)
-        active |= ledger.half_dragged(INBOX)
-    elif arrivals:
-        # All Mail's copy of what we may now move must not look like a rescue later.
+    view = reader.open(INBOX)
+    most = sys.maxsize if reader.is_continuous(INBOX, view) else RESCAN_LIMIT
+    arrivals = reader.read(INBOX, view, most)
+    _mark_old(arrivals, scope)
+    # Now, because opening a large inbox a second time can cost the server more than all the rest.
+    reader.recheck(
+        copy for copy in ledger.copies(active | _changed(reader)) if copy.folder == INBOX
+    )
+
+    known = ledger.records(sighting.copy.identity for sighting in arrivals).values()
+    if not surveys and any(record.state in IN_JUNK for record in known):
+        active |= _survey(reader, scope, seen)
+    if arrivals:  # All Mail's copy of what we may now move must not look like a rescue later
         read_elsewhere(reader, (Role.ALL,))
-    if arrivals:
+    if any(s.arrived and s.role in (Role.INBOX, Role.JUNK) for s in reader.sightings.values()):
         read_elsewhere(reader, (Role.SENT,))
 
-    changed = [
-        s for s in reader.sightings.values() if s.presence != Presence.THERE or not s.is_live
-    ]
-    changed += [s for s in reader.sightings.values() if s.copy.folder in reader.rebuilt]
-    active |= {sighting.copy.identity for sighting in (*changed, *reader.superseded)}
-    active |= seen.reconsider
+    active |= _changed(reader)
     reader.recheck(ledger.copies(active))
     seen.cases = reader.cases(active)
     return seen
+
+
+def _survey(reader: Reader, scope: Scope, seen: Observation) -> set[str]:
+    """Reads every folder that junk can go to. Returns the messages that need a fresh look."""
+    # Junk comes last: mail that leaves it meanwhile is then found by the next pass.
+    read_elsewhere(reader, ELSEWHERE, trust_size=scope.after_moving)
+    for junk in reader.folders(Role.JUNK):
+        _read_junk(reader, junk, scope, seen)
+    return reader.ledger.half_dragged(INBOX) | seen.reconsider
+
+
+def _changed(reader: Reader) -> set[str]:
+    return {
+        sighting.copy.identity
+        for sighting in (*reader.sightings.values(), *reader.superseded)
+        if sighting.presence != Presence.THERE
+        or not sighting.is_live
+        or sighting.copy.folder in reader.rebuilt
+    }
 
 
 def fingerprint(view: FolderView) -> str:
@@ -76,12 +89,8 @@ def read_elsewhere(reader: Reader, roles: tuple[Role, ...], trust_size: bool = F
     for folder in reader.folders(*roles):
         with tolerating_refusal():
             view = reader.mailbox.peek(folder)
-            if (
-                reader.is_continuous(folder, view)
-                and reader.stored[folder].fingerprint == fingerprint(view)
-                and (view.next_uid or trust_size or not view.size)
-                and not reader.retries(folder)
-            ):
+            conclusive = view.next_uid or trust_size or not view.size
+            if conclusive and reader.is_unchanged(folder, view, fingerprint(view)):
                 continue
             most = SENT_LIMIT if reader.roles[folder] == Role.SENT else OTHER_FOLDER_LIMIT
             reader.read(folder, reader.open(folder), most, fingerprint(view))
@@ -100,31 +109,14 @@ def open_junk(reader: Reader, junk: str) -> tuple[FolderView, str]:
     return view, f"{fingerprint(view)} {ends} {len(deleted)} {sum(deleted)}"
 
 
-def _read_inbox(reader: Reader, scope: Scope) -> list[Sighting]:
-    # STATUS spares the server opening a large inbox. It may be stale once a folder is open.
-    if not (scope.settle_before or reader.mailbox.has_opened or reader.retries(INBOX)):
-        with tolerating_refusal():
-            view = reader.mailbox.peek(INBOX)
-            if (
-                reader.is_continuous(INBOX, view)
-                and view.next_uid == reader.stored[INBOX].last_uid + 1
-            ):
-                return []
-    view = reader.open(INBOX)
-    arrivals = reader.read(
-        INBOX, view, sys.maxsize if reader.is_continuous(INBOX, view) else RESCAN_LIMIT
-    )
-    _mark_old(arrivals, scope)
-    return arrivals
+def _junk_changed(reader: Reader) -> bool:
+    for junk in reader.folders(Role.JUNK):
+        view, now = open_junk(reader, junk)
+        return not (now and reader.is_unchanged(junk, view, now))
+    return False
 
 
-def _junk_changed(reader: Reader, junk: str) -> bool:
-    view, now = open_junk(reader, junk)
-    unchanged = reader.is_continuous(junk, view) and now and reader.stored[junk].fingerprint == now
-    return not unchanged or bool(reader.retries(junk))
-
-
-def _read_junk(reader: Reader, junk: str, scope: Scope, seen: Observation) -> list[Sighting]:
+def _read_junk(reader: Reader, junk: str, scope: Scope, seen: Observation) -> None:
     view, now = open_junk(reader, junk)
     before = reader.stored[junk] if reader.is_continuous(junk, view) else None
     arrivals = reader.read(junk, view, RESCAN_LIMIT, now)
@@ -141,7 +133,6 @@ def _read_junk(reader: Reader, junk: str, scope: Scope, seen: Observation) -> li
     ours = set(reader.ledger.in_state(State.MOVING))
     if any(s.arrived and not s.is_old and s.copy.identity not in ours for s in arrivals):
         seen.reconsider = set(reader.ledger.in_state(State.WAITING, reader.now - RECONSIDER_PERIOD))
-    return arrivals
 
 
 def _mark_old(arrivals: list[Sighting], scope: Scope) -> None:

@@ -57,12 +57,17 @@ class Reader:
         self._opened = folder, writable
 
     def is_continuous(self, folder: str, view: FolderView) -> bool:
-        cursor = self.stored.get(folder)
+        cursor = self.cursor(folder)
         return bool(
             cursor
             and (cursor.validity, cursor.role) == (view.validity, self.roles[folder])
             and not 0 < view.next_uid <= cursor.last_uid
         )
+
+    def is_unchanged(self, folder: str, view: FolderView, fingerprint: str) -> bool:
+        cursor = self.cursor(folder)
+        same = cursor and cursor.fingerprint == fingerprint and self.is_continuous(folder, view)
+        return bool(same and not self.retries(folder))
 
     def retries(self, folder: str) -> list[int]:
         """UIDs whose headers failed to come before."""
@@ -77,7 +82,7 @@ class Reader:
         """The open folder's arrivals, or its newest messages if its UIDs mean nothing to us."""
         role = self.roles[folder]
         continuous = self.is_continuous(folder, view)
-        before = self.stored.get(folder)
+        before = self.cursor(folder)
         cursor = before if before and continuous else Cursor(folder, role, view.validity)
         if not continuous:
             self.answered += [key for key in self.strikes if key[0] == folder]

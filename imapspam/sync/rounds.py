@@ -105,8 +105,7 @@ class Pass:
             self.now,
             self.senders(seen.cases),
             scope.settle_before,
-            # The visitor may have reached the inbox just after the last pass read it.
-            seen.junk_had_visitor or database.note("junk_visited") == last_pass,
+            seen.junk_had_visitor,
             seen.reconsider,
             self._transferred,
         )
@@ -170,7 +169,6 @@ class Pass:
         for note, happened in (
             ("last_pass", True),
             ("last_survey", scope.settle_before),
-            ("junk_visited", seen.junk_had_visitor),
             ("junk_lost_mail", seen.junk_lost_mail),
         ):
             if happened:
