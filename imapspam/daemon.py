@@ -13,22 +13,25 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from imapspam.credentials import read_credential
-from imapspam.errors import ImapspamError
+from imapspam.errors import BusyError, ImapspamError, LoginRefusedError
 from imapspam.imap.connection import Connection
 from imapspam.imap.idle import watch_inbox
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
+from imapspam.sync.backoff import LONGEST_WAIT
 from imapspam.sync.session import Session
 
 LONGEST_PAUSE_SECONDS = 300
 IDLE_RENEWAL_SECONDS = (2, 240)  # the poll interval, kept within these
 SHUTDOWN_SECONDS = 3
 
+RunPass = Callable[[Session], ImapspamError | None]
+
 
 class Worker:
-    """One account. `run_pass` reports its own failures, and returns whether all went well."""
+    """One account. `run_pass` reports its own failure before it returns it."""
 
-    def __init__(self, session: Session, run_pass: Callable[[Session], bool]) -> None:
+    def __init__(self, session: Session, run_pass: RunPass) -> None:
         self.session = session
         self.busy = threading.Lock()
         self._run_pass = run_pass
@@ -43,15 +46,16 @@ class Worker:
             if 0 <= time.time() - self._failed_at < self._pause:
                 return
             started = time.time()
-            if self._run_pass(self.session):
+            error = self._run_pass(self.session)
+            if error is None:
                 self._pause = 0
                 self._succeeded.set()
-            else:
+            elif not isinstance(error, BusyError):
                 self._succeeded.clear()
-                self._failed_at = started
-                self._pause = min(
-                    max(2 * self._pause, self._poll_seconds / 2), LONGEST_PAUSE_SECONDS
-                )
+                # A refused login has a back-off of its own, which ends when the secret changes.
+                if not isinstance(error, LoginRefusedError):
+                    longer = max(2 * self._pause, self._poll_seconds / 2)
+                    self._failed_at, self._pause = started, min(longer, LONGEST_PAUSE_SECONDS)
 
     def listen(self, wake: Callable[[], None]) -> None:
         """Connects only after a good pass, so that it shares the passes' back-off."""
@@ -64,19 +68,20 @@ class Worker:
                 return
             self._succeeded.clear()
             started = time.monotonic()
-            with (
-                suppress(Exception),
-                closing(Connection(account, read_credential(account))) as idle,
-            ):
-                _warm_up(self.session)
-                watch_inbox(idle, renewal, wake)
-            lasted = time.monotonic() - started > renewal
-            pause = 1 if lasted else min(2 * pause, LONGEST_PAUSE_SECONDS)
+            try:
+                with closing(Connection(account, read_credential(account))) as connection:
+                    _warm_up(self.session)
+                    watch_inbox(connection, renewal, wake)
+            except LoginRefusedError:
+                pause = LONGEST_WAIT
+            except Exception:  # the polls go on, and report whatever is wrong
+                lasted = time.monotonic() - started > renewal
+                pause = 1 if lasted else min(2 * pause, LONGEST_PAUSE_SECONDS)
             time.sleep(pause)
             wake()  # mail may have come unannounced
 
 
-def serve(sessions: Sequence[Session], run_pass: Callable[[Session], bool]) -> None:
+def serve(sessions: Sequence[Session], run_pass: RunPass, announce: Callable[[], None]) -> None:
     """Ends the process, with status 0, on SIGTERM or Ctrl-C."""
     logging.getLogger("apscheduler").setLevel(logging.ERROR)  # a skipped poll is no news
     scheduler = BackgroundScheduler(
@@ -86,6 +91,7 @@ def serve(sessions: Sequence[Session], run_pass: Callable[[Session], bool]) -> N
     workers = [Worker(session, run_pass) for session in sessions]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
+        announce()
         for worker in workers:
             _schedule(scheduler, worker)
         scheduler.start()

@@ -294,6 +294,11 @@ def heavy_mail():
         good(5, body="--0\r\n\r\npart\r\n" * 50_000, **mixed),
         good(6, body=nested, **mixed),
         good(7, Subject="long " * 210_000),
+        good(
+            8,
+            body="".join(f"<b x={n}>" for n in range(2000)).join(["<p>", "<p>x" * 2000]),
+            Content_Type="text/html",
+        ),
         Mail("", b"\r\n"),
     ]
 

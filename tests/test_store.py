@@ -204,3 +204,14 @@ def test_a_database_of_format_1_opens_whole(tmp_path):
         assert connection.execute(
             "SELECT count(*) FROM messages WHERE state = 'rescued'"
         ).fetchone() == (1,)
+
+
+def test_a_rescue_outlives_restoring_an_older_backup(box):
+    box.cli("backup", box.folder / "copy")
+    box.user.deliver(spam(1))
+    box.once()
+    box.user.drag(spam(1), "junk", "inbox")
+    box.once()
+    box.cli("restore", box.folder / "copy")
+    box.run()
+    assert box.user.where(spam(1)) == ["inbox"]

@@ -12,7 +12,11 @@ def main() -> None:
     gc.set_threshold(50_000)  # reading mail makes many small objects and hardly any cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # cron's bare locale, or a Windows pipe, would otherwise garble Chinese subjects.
+            encoding = (
+                stream.encoding if stream.isatty() and stream.encoding != "ascii" else "utf-8"
+            )
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     from imapspam.cli.app import invoke
 
     status = invoke(sys.argv[1:])

@@ -10,10 +10,7 @@ from imapspam.cli.output import complain, print_json, progress_bar, say
 from imapspam.cli.selection import PATH, Selection, json_option
 from imapspam.errors import UsageError
 from imapspam.files.sources import Source, as_mail, find_messages, read_message
-from imapspam.scoring.verdict import Label
-from imapspam.store.database import locked, open_database
-from imapspam.store.records import Lesson
-from imapspam.store.records import Source as Origin
+from imapspam.store.database import open_database
 from imapspam.text.headers import MAX_MESSAGE_BYTES
 
 STDIN = Path("-")
@@ -25,41 +22,21 @@ STDIN = Path("-")
 @click.pass_obj
 def train(selection: Selection, spam: Sequence[Path], ham: Sequence[Path]) -> None:
     """Learn from .eml, .txt, mbox or Maildir files."""
-    from imapspam.files.documents import loading
-    from imapspam.store.lessons import Lessons, interleaved
+    from imapspam.files.training import train_on
 
     if not spam and not ham:
         raise UsageError("there is nothing to learn; give --spam PATH, --ham PATH or both")
-    path = selection.database()
-    kinds: dict[Label, Sequence[Path]] = {"spam": spam, "ham": ham}
-    work = interleaved(
-        *([(source, label) for source in _sources(paths)] for label, paths in kinds.items())
-    )
-    labels, given, changed = (label for _, label in work), dict[str, set[Label]](), 0
-    with (
-        loading([source for source, _ in work], identities=True) as batches,
-        locked(path),
-        open_database(path) as database,
-        progress_bar("Learning") as progress,
-    ):
-        stored, done = Lessons(database), 0
-        for batch in batches:
-            lessons = [Lesson(loaded.identity, next(labels), Origin.USER) for loaded in batch]
-            with database.transaction():
-                stored.keep_documents(
-                    {loaded.identity: loaded.document for loaded in reversed(batch)}
-                )
-                changed += len(stored.teach(lessons))
-                stored.save()
-            for lesson in lessons:
-                given.setdefault(lesson.identity, set()).add(lesson.label)
-            progress(done := done + len(batch), len(work))
-        totals = stored.model.totals
-    if both := sum(len(labels) > 1 for labels in given.values()):
-        complain(f"{both} messages were given as both spam and good; train them again as one kind")
+    with progress_bar("Learning") as progress:
+        result = train_on(selection.database(), _sources(spam), _sources(ham), progress)
+    for name in result.empty:
+        complain(f"skipped: {name} holds no text")
+    if result.contradictory:
+        complain(
+            f"{result.contradictory} messages were given as both kinds; train them again as one"
+        )
     say(
-        f"read {len(work)} messages and learned {changed}; the model has {totals.spam} "
-        f"spam and {totals.ham} good"
+        f"read {result.read} messages and learned {result.learned}; "
+        f"the model has {result.totals.spam} spam and {result.totals.ham} good"
     )
 
 

@@ -1,5 +1,6 @@
 """`run`: once, as a rehearsal, or for good."""
 
+import re
 import sys
 import time
 from collections import Counter
@@ -28,8 +29,8 @@ def run(selection: Selection, once: bool, dry_run: bool) -> None:
         from imapspam.daemon import serve
 
         names = ", ".join(session.account.name for session in sessions)
-        say(f"{when(time.time())} filtering {names}; press Ctrl-C to stop")
-        serve(sessions, _DaemonLog().run_pass)
+        greeting = f"{when(time.time())} filtering {names}; press Ctrl-C to stop"
+        serve(sessions, _DaemonLog().run_pass, lambda: say(greeting))
     status = 0
     for session in sessions:
         with session:
@@ -65,6 +66,11 @@ def _attempt(session: Session, progress: Progress) -> tuple[Report, ImapspamErro
     return report, None
 
 
+def _condition(report: Report, error: ImapspamError | None) -> str:
+    """Servers put timings and session numbers in their errors, which make no new condition."""
+    return re.sub(r"\d+", "", str(error)) if error else report.missing
+
+
 def _tell(prefix: str, report: Report, error: ImapspamError | None, is_news: bool) -> None:
     say(*(f"{prefix}: {event}" for event in events(report)))
     for warning in report.warnings:
@@ -84,7 +90,7 @@ def _once(session: Session) -> int:
             say(f"{name}: another pass is running")
         return 0
     # A database in trouble must not be written to, not even to note that we have said so.
-    is_news = isinstance(error, StoreError) or session.is_news(str(error or report.missing))
+    is_news = isinstance(error, StoreError) or session.is_news(_condition(report, error))
     _tell(name, report, error, is_news or on_terminal)
     if on_terminal and not (error or report.moved or report.learned or report.missing):
         say(
@@ -125,12 +131,12 @@ class _DaemonLog:
     def __init__(self) -> None:
         self._said: dict[str, tuple[str, int]] = {}
 
-    def run_pass(self, session: Session) -> bool:
+    def run_pass(self, session: Session) -> ImapspamError | None:
         report, error = _attempt(session, no_progress)
         if isinstance(error, BusyError):
-            return True
+            return error
         name = session.account.name
-        condition = str(error or report.missing), time.localtime().tm_yday
+        condition = _condition(report, error), time.localtime().tm_yday
         _tell(f"{when(time.time())} {name}", report, error, self._said.get(name) != condition)
         self._said[name] = condition
-        return error is None
+        return error

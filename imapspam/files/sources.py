@@ -12,10 +12,12 @@ from imapspam.errors import UsageError
 from imapspam.text.charsets import to_text
 from imapspam.text.headers import MAX_MESSAGE_BYTES, split_message
 
-_FROM_LINE = rb"From \S+ [^\n]{0,80}(?:\d\d:\d\d|\d{4})[^\n]{0,40}\n"
 _MBOX_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*From ")
-# A header must follow, since not every program escapes "From " in a body.
-_MBOX_SEPARATOR = re.compile(rb"\n(?=(?:" + _FROM_LINE + rb"|From (?:- ?)?\r?\n)[!-9;-~]+:)")
+# A date and then a header must follow, since not every program escapes "From " in a body.
+_MBOX_SEPARATOR = re.compile(
+    rb"From (?<=[\r\n]From )(?:\S{1,200} [^\r\n]{0,80}(?:\d\d:\d\d|\d{4})[^\r\n]{0,40}|-? ?)"
+    rb"(?:\r\n?|\n)[!-9;-~]{1,76}:"
+)
 _ESCAPED_FROM = re.compile(rb"(?m)^>(>*From )")
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _BINARY_START = re.compile(rb"%PDF-|PK\x03\x04|\x1f\x8b|[^\0]*\0", re.DOTALL)
@@ -84,7 +86,8 @@ def _in_file(path: str) -> list[Source]:
                 return [Source(path, path)]
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 starts = [
-                    found.end() for found in _MBOX_SEPARATOR.finditer(data, head.index(b"From "))
+                    found.start()
+                    for found in _MBOX_SEPARATOR.finditer(data, head.index(b"From ") + 1)
                 ]
                 spans = list(pairwise([0, *starts, len(data)]))
     except OSError as error:
@@ -95,12 +98,10 @@ def _in_file(path: str) -> list[Source]:
 
 
 def _check_is_text(path: str, head: bytes) -> None:
-    if head.startswith(_BYTE_ORDER_MARKS):
-        if _MBOX_START.match(text := as_mail(head)) and not path.lower().endswith((".eml", ".txt")):
-            raise UsageError(f"{path} is an mbox saved as UTF-16; save it as UTF-8")
-        head = text
-    if not head:
-        raise UsageError(f"{path} is empty; name a file that holds a message")
+    if path.lower().endswith((".eml", ".txt")):
+        return
+    if head.startswith(_BYTE_ORDER_MARKS) and _MBOX_START.match(head := as_mail(head)):
+        raise UsageError(f"{path} is an mbox saved as UTF-16; save it as UTF-8")
     if _BINARY_START.match(head) and not split_message(head)[0].fields:
         raise UsageError(f"{path} is neither mail nor text; save the message as .eml")
 

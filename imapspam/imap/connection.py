@@ -99,6 +99,8 @@ class Connection:
             answer = _answer(error, secret)
             if _NOT_THE_PASSWORD.search(answer):
                 raise imaplib.IMAP4.error(answer) from None
+            if secret != secret.strip():
+                answer += ", and the secret starts or ends with a space"
             raise LoginRefusedError(
                 f"{account.host} refused the login of {account.username} ({answer}); "
                 "check the password (most providers want an app password) and run `imapspam login`"

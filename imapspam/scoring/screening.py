@@ -1,6 +1,9 @@
 """Finds the spam in an inbox before that inbox is learned as good mail."""
 
 from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
 
 from imapspam.scoring.document import Document
 from imapspam.scoring.model import Batch, Model
@@ -19,7 +22,8 @@ def suspects(spam: Sequence[Document], presumed_good: Sequence[Document]) -> set
     found: set[int] = set()
     if len(spam) < MIN_SPAM:
         return found
-    batch = Batch(Model(), [*presumed_good, *spam])
+    without_words = partial(replace, words="", packed_occurrences=b"")  # they only cost memory here
+    batch = Batch(Model(), [without_words(document) for document in (*presumed_good, *spam)])
     for index in range(len(batch.documents)):
         batch.count(index, "ham" if index < len(presumed_good) else "spam", 0, 1)
     for _ in range(MAX_ROUNDS):

@@ -55,14 +55,15 @@ class Extract:
 
     def __init__(self, table: Table, keys: Sequence[Keys]) -> None:
         self._table = table
-        every = np.concatenate([np.zeros(0, np.uint32), *keys])
         # Sorting each key together with its position is much faster than argsort.
-        packed = every.astype(np.uint64) << 32 | np.arange(len(every), dtype=np.uint64)
+        packed = np.concatenate([np.zeros(0, np.uint32), *keys], dtype=np.uint64)
+        packed <<= 32
+        packed |= np.arange(len(packed), dtype=np.uint32)
         packed.sort()
-        in_order = (packed >> 32).astype(np.uint32)
+        positions, in_order = packed.astype("<u8", copy=False).view("<u4").reshape(-1, 2).T
         first = first_of_each(in_order)
-        places = np.empty(len(every), np.intp)
-        places.put(packed.astype(np.uint32), first.cumsum(dtype=np.int32) - 1)
+        places = np.empty(len(packed), np.int32)
+        places[positions] = first.cumsum(dtype=np.int32) - 1
         self.places = np.split(places, np.cumsum([len(part) for part in keys[:-1]], dtype=int))
         self._keys = in_order[first]
         self._before = table.lookup(self._keys)

@@ -10,7 +10,7 @@ from imapspam.scoring.verdict import Score, Totals
 
 Floats = NDArray[np.float64]
 
-THRESHOLD = 0.75
+THRESHOLD = 0.5
 WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
 SMOOTHING = 0.025
 MAX_SURPRISE = 3.0
@@ -42,7 +42,8 @@ def weight_change(signed_step: float, strength: Floats) -> Rows:
 def caution(totals: Totals) -> float:
     """Extra margin needed while good lessons are few, or are swamped by spam."""
     swamping = min(max((totals.spam + 1) / (totals.ham + 1) - 4, 0), 20)
-    return (1 + swamping / 2) / math.sqrt(totals.ham + 1)
+    inexperience = min(5000 / (totals.ham + 1), 1) / 4
+    return inexperience + (1 + swamping / 2) / math.sqrt(totals.ham + 1)
 
 
 def score(margin: float, totals: Totals, threshold: float | None) -> Score:

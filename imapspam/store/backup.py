@@ -1,14 +1,17 @@
 """Copying a database out, and putting a copy back."""
 
+import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from imapspam import private
 from imapspam.errors import StoreError, UsageError
 from imapspam.store.database import Database, locked, open_database, translated_errors
+from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
+from imapspam.store.records import State
 
 
 def verify(database: Database) -> None:
@@ -38,6 +41,7 @@ def restore(source: Path, target: Path) -> Path | None:
     with locked(target), translated_errors(target), private.replacing(target) as temporary:
         _copy(source, temporary)
         if target.exists():
+            _carry_over_rescues(target, temporary)
             aside = target.with_name(f"{target.name}.before-{time.time_ns()}")
             _set_aside(target, aside)
     return aside
@@ -50,10 +54,23 @@ def _copy(source: Path, target: Path) -> None:
             database.connection.backup(copy)
 
 
+def _carry_over_rescues(current: Path, restored: Path) -> None:
+    """To an older state, mail that was rescued since would look new, and be moved again."""
+    with (
+        suppress(StoreError),
+        open_database(current, "read") as old,
+        open_database(restored) as new,
+    ):
+        before, after = Ledger(old), Ledger(new)
+        spared = before.records([*before.in_state(State.RESCUED), *before.in_state(State.UNDONE)])
+        known = after.records(spared)
+        unknown = [i for i in spared if i not in known or known[i].state == State.WAITING]
+        with new.transaction():
+            after.save([spared[identity] for identity in unknown], after.copies(unknown))
+
+
 def _set_aside(path: Path, aside: Path) -> None:
     """Byte for byte, as it may be damaged. Its journal must not be applied to the new file."""
-    import shutil
-
     shutil.copy(path, aside)
     journal = Path(f"{path}-journal")
     if journal.exists():

@@ -86,12 +86,11 @@ class Lessons:
 
     def teach(self, lessons: Sequence[Lesson]) -> list[Lesson]:
         """Learn messages whose documents are stored. Returns the lessons that changed a count."""
-        learned = [lesson for some in in_batches(lessons) for lesson in self._teach(some)]
-        for label in ("spam", "ham"):
-            self._forget_excess(label)
-        return learned
+        return [lesson for some in in_batches(lessons) for lesson in self._teach(some)]
 
     def save(self) -> None:
+        for label in ("spam", "ham"):
+            self._forget_excess(label)
         for name, table in (("tokens", self.model.tokens), ("words", self.model.words)):
             query = "DELETE FROM counts WHERE name = ? AND position >= ?"
             self._db.rows(query, name, table.unchanged)

@@ -7,11 +7,12 @@ from imapspam.imap.folders import INBOX, Role
 from imapspam.imap.mailbox import FolderView
 from imapspam.store.records import DAY, IN_JUNK, State
 from imapspam.sync.cases import Case, Presence, Sighting
-from imapspam.sync.reader import RESCAN_LIMIT, SENT_LIMIT, Reader, tolerating_refusal
+from imapspam.sync.reader import RESCAN_LIMIT, Reader, tolerating_refusal
 
 NEW_MAIL_SLACK = 2 * DAY
 RECONSIDER_PERIOD = 3 * DAY
-OTHER_FOLDER_LIMIT = 5_000  # newest arrivals read in one look at a folder
+# The newest messages read in one look at a folder other than the inbox and Junk.
+ARRIVALS_LIMIT, UNFAMILIAR_FOLDER_LIMIT = 5_000, 1_000
 ELSEWHERE = (Role.ARCHIVE, Role.OTHER, Role.ALL, Role.TRASH)
 
 
@@ -92,7 +93,8 @@ def read_elsewhere(reader: Reader, roles: tuple[Role, ...], trust_size: bool = F
             conclusive = view.next_uid or trust_size or not view.size
             if conclusive and reader.is_unchanged(folder, view, fingerprint(view)):
                 continue
-            most = SENT_LIMIT if reader.roles[folder] == Role.SENT else OTHER_FOLDER_LIMIT
+            everything = reader.roles[folder] == Role.SENT or reader.is_continuous(folder, view)
+            most = ARRIVALS_LIMIT if everything else UNFAMILIAR_FOLDER_LIMIT
             reader.read(folder, reader.open(folder), most, fingerprint(view))
 
 

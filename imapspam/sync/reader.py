@@ -15,7 +15,6 @@ from imapspam.text.envelope import read_envelope, read_sent
 
 MAX_STRIKES = 3  # a message that fails to come this many times is left alone
 RESCAN_LIMIT = 10_000  # newest messages read in a rebuilt inbox or Junk
-SENT_LIMIT = 5_000
 
 
 class Reader:

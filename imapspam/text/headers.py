@@ -15,12 +15,13 @@ MAX_MESSAGE_BYTES = 1 << 20
 MAX_HEADER_BYTES = 1 << 16
 MAX_FIELDS = 300
 MAX_VALUE_BYTES = 4000
+MAX_PIECES = 20  # changes of charset within one value
 
 _FIELD = re.compile(rb"(?m)^([!-9;-~]{1,76})[ \t]*:(.*(?:\n[ \t].*)*)")
 _MAIL_FIELD = re.compile(
     rb"(?im)^(?:from|to|subject|date|received|return-path|message-id|content-[a-z-]+)[ \t]*:"
 )
-_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From \S+ .*\d\d:\d\d.*\n)?")
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From [^\s:].{0,300}\n(?=[!-9;-~]+:))?")
 _WORD = r"=\?[!->@-~]*\?[bqBQ]\?[ ->@-~]*\?="
 _ENCODED_WORDS = re.compile(rf"({_WORD}(?:[ \t]*{_WORD})*)")
 _PLAIN_ADDRESS = re.compile(r'(?:[^"<>(),]*<)?([\w.+=-]+@[\w.-]+)>?')
@@ -48,7 +49,11 @@ class Headers:
         if plain := _PLAIN_ADDRESS.fullmatch(value):
             return [plain[1].lower()]
         with suppress(RecursionError):  # comments nest without limit
-            return [address.lower() for _, address in getaddresses([value]) if "@" in address]
+            return [
+                address.strip('"<>').lower()
+                for _, address in getaddresses([value])
+                if "@" in address
+            ]
         return []
 
     def parameter(self, name: str, key: str) -> str:
@@ -86,7 +91,9 @@ def decode_value(value: str) -> str:
         with suppress(HeaderParseError):
             pieces += [(data, charset or "") for data, charset in decode_header(words)]
         pieces.append((raw.encode("latin-1"), ""))
-    return "".join(to_text(data, charset.partition("*")[0]) for data, charset in pieces)
+    return "".join(
+        to_text(data, charset.partition("*")[0]) for data, charset in pieces[:MAX_PIECES]
+    )
 
 
 def split_message(raw: bytes) -> tuple[Headers, bytes]:

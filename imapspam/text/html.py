@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-MAX_TAGS = 4000  # tree building is quadratic in the nesting depth
+# Tree building is quadratic in the nesting depth, and in the attributes of one tag.
+MAX_TAGS, MAX_SOURCE_CHARACTERS = 4000, 120_000
+
+_BULK = re.compile(
+    r"(?is)<(style|script)\b.*?(?:</\1[^>]{0,9}>|\Z)|<!--.*?(?:-->|\Z)|;base64,[\w+/=\s]+"
+)
+# The parser would copy each of these that is left open into every later block, without limit.
+_FORMATTING = {*"abisu", "big", "code", "em", "font", "nobr", "small", "strike", "strong", "tt"}
 
 _TAG = re.compile(r"(</?[a-zA-Z][a-zA-Z0-9]{0,15})")
 _BREAKS_WORDS = {
@@ -27,10 +34,12 @@ class Page(NamedTuple):
 
 
 def read_html(source: str) -> Page:
+    if len(source) > MAX_SOURCE_CHARACTERS:
+        source = " ".join(_BULK.sub("", source).split())[:MAX_SOURCE_CHARACTERS]
     pieces = _TAG.split(source, MAX_TAGS + 1)[: 2 * MAX_TAGS + 1]  # text, tag start, text, ...
     names = {start: start.lstrip("</").lower() for start in dict.fromkeys(pieces[1::2])}
-    spaced = {start: " " * (name in _BREAKS_WORDS) + start for start, name in names.items()}
-    pieces[1::2] = map(spaced.__getitem__, pieces[1::2])
+    rewritten = {start: _rewritten(start, name) for start, name in names.items()}
+    pieces[1::2] = map(rewritten.__getitem__, pieces[1::2])
     tags = list(dict.fromkeys(names.values()))
     tree = LexborHTMLParser("".join(pieces))
     links = [
@@ -44,6 +53,12 @@ def read_html(source: str) -> Page:
         if (hiding or "hidden" in node.attrs) and node.tag not in ("html", "body"):
             node.decompose()
     return Page(tree.body.text() if tree.body else "", tags, links)
+
+
+def _rewritten(tag_start: str, name: str) -> str:
+    if name in _FORMATTING:
+        return f"{tag_start}-plain"
+    return f" {tag_start}" if name in _BREAKS_WORDS else tag_start
 
 
 def _restores_size(wrapper: LexborNode) -> bool:

@@ -7,10 +7,10 @@ from imapspam.text.charsets import to_text
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.html import read_html
 from imapspam.text.mime import Part, leaves
-from imapspam.text.words import visible
+from imapspam.text.words import undisguised, visible
 
 MAX_TEXT_CHARACTERS = 60_000
-MAX_HTML_PARTS = 8
+MAX_HTML_PARTS = 4
 
 _LOOKS_LIKE_HTML = re.compile(r"(?i)<(?:!doctype html|html|body|table|div|font|a href)\b")
 
@@ -43,5 +43,6 @@ def read_mail(raw: bytes) -> Mail:
             mail.links += links
         # Neither white space nor invisible padding may push the real text past the limit.
         text = " ".join(visible(text).split(maxsplit=MAX_TEXT_CHARACTERS // 2))
+        text = undisguised(text[:MAX_TEXT_CHARACTERS])
         mail.text = f"{mail.text} {text}".strip()[:MAX_TEXT_CHARACTERS]
     return mail

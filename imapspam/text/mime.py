@@ -68,7 +68,7 @@ def _sections(body: bytes, declared: str) -> list[bytes]:
     body = b"\n" + body
     boundary = declared.encode("latin-1")
     if not boundary or b"\n--" + boundary not in body:
-        apparent = _LIKELY_BOUNDARY.search(body, 0, 8000)
+        apparent = _LIKELY_BOUNDARY.search(body, 0, 2500)
         if not apparent:
             return []
         boundary = apparent[1]
@@ -92,11 +92,13 @@ def _decode_base64(body: bytes) -> bytes:
     """Decodes the leading lines that are base64, and keeps the rest, such as a list footer."""
     lines = body.split(b"\n")
     encoded: list[bytes] = []
+    started = False
     for line in map(bytes.strip, lines):
         foreign = len(line.translate(None, _BASE64))
-        after_the_end = len(line) < 16 and len(encoded) > 1 and not encoded[-1] and any(encoded)
+        after_the_end = started and len(line) < 16 and not encoded[-1]
         if foreign > len(line) // 20 or (after_the_end and line):
             break
+        started |= bool(line)
         encoded.append(line.translate(None, _NOT_BASE64))
     data, rest = b"".join(encoded), b"\n".join(lines[len(encoded) :])
     if rest and len(data) < 24 and not data.endswith(b"="):

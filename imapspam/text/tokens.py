@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from imapspam.text.headers import decode_value
 from imapspam.text.mail import Mail, read_mail
-from imapspam.text.words import words
+from imapspam.text.words import split_words, words
 
 # Only these fields are read. Providers stamp their verdict under endless other names, and a
 # model that learned the stamps from Junk would pass all the spam that the provider missed.
@@ -67,7 +67,7 @@ def tokenize(raw: bytes) -> Tokens:
 def tokenize_all(messages: Iterable[bytes]) -> list[Tokens]:
     """A stage at a time, which keeps the processor's caches warm and is a third faster."""
     mails = [read_mail(raw) for raw in messages]
-    bodies = [words(mail.text) for mail in mails]
+    bodies = [split_words(mail.text) for mail in mails]
     stages = (
         [_header_tokens(mail) for mail in mails],
         list(map(_word_tokens, mails, bodies)),

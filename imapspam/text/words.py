@@ -33,8 +33,12 @@ _NOT_HAN = re.compile("[^\u4e00-\u9fd5]")
 
 
 def words(text: str) -> list[str]:
+    return split_words(undisguised(visible(text)))
+
+
+def split_words(text: str) -> list[str]:
     if not text.isascii():
-        text = space_words(_OTHER_SEPARATORS.sub(" ", _undisguise(visible(text)))).lower()
+        text = space_words(_OTHER_SEPARATORS.sub(" ", text)).lower()
     spaced = text.encode().translate(_WORD_BYTES).replace(b"..", b" ").replace(b"--", b" ")
     found = list(filter(None, map(str.strip, spaced.decode().split(), repeat(_JOINERS))))
     if len(spaced) > MAX_WORD_LENGTH and max(map(len, found), default=0) > MAX_WORD_LENGTH:
@@ -46,7 +50,9 @@ def visible(text: str) -> str:
     return text if text.isascii() else _INVISIBLE.sub("", text)
 
 
-def _undisguise(text: str) -> str:
+def undisguised(text: str) -> str:
+    if text.isascii():
+        return text
     # Chinese punctuation would send every Chinese message down the slow path of normalising.
     for wide, narrow in zip("，：；！？（）\u3000\xa0", ",:;!?()  ", strict=True):
         text = text.replace(wide, narrow)
