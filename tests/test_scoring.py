@@ -93,7 +93,7 @@ def test_weighted():
     [(1000, 1000, "spam"), (10, 10, "unsure"), (1000, 50, "unsure"), (9, 0, "unsure")],
 )
 def test_few_or_swamped_good_lessons_make_it_cautious(spam_count, ham_count, verdict):
-    assert score(0.9, Totals(spam_count, ham_count), None).verdict == verdict
+    assert score(0.85, Totals(spam_count, ham_count), None).verdict == verdict
 
 
 def test_unlearning_in_any_order_leaves_nothing():

@@ -16,7 +16,6 @@ from imapspam.store.database import open_database
 from imapspam.store.records import IN_JUNK, Reason, Record, State
 from imapspam.sync.session import Session
 
-CLUES_EACH_WAY = 8
 REASONS = {
     Reason.SCORE: "of its score",
     Reason.ALLOWED: "its sender is in your allow list",
@@ -90,6 +89,7 @@ def _fetch(selection: Selection, account: Account, record: Record) -> bytes | No
 
 
 def _assess(selection: Selection, account: Account | None, raw: bytes) -> dict[str, Any]:
+    from imapspam.scoring.clues import strongest
     from imapspam.sync.review import assess
 
     settings = selection.config.filter
@@ -103,8 +103,8 @@ def _assess(selection: Selection, account: Account | None, raw: bytes) -> dict[s
         "verdict": score.verdict if not rule else "spam" if rule == Reason.BLOCKED else "ham",
         "rule": rule,
         "learned_as": lesson,
-        "spam_clues": [clue._asdict() for clue in clues[:CLUES_EACH_WAY] if clue.effect > 0],
-        "ham_clues": [clue._asdict() for clue in clues[::-1][:CLUES_EACH_WAY] if clue.effect < 0],
+        "spam_clues": [clue._asdict() for clue in strongest(clues, 1)],
+        "ham_clues": [clue._asdict() for clue in strongest(clues, -1)],
     }
 
 

@@ -196,7 +196,7 @@ def _write_config(path: Path, settings: dict[str, Any]) -> None:
     general = {key: value for key, value in settings.items() if key != "accounts"}
     account = tomli_w.dumps(settings["accounts"][0]).replace("[oauth]", "[accounts.oauth]")
     private.write_text(path, f"{tomli_w.dumps(general)}\n[[accounts]]\n{account}".lstrip())
-    paragraph(f"Wrote {path}.")
+    paragraph(f"Wrote {path}")
 
 
 def _learn(session: Session) -> None:

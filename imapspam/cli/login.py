@@ -56,7 +56,7 @@ def obtain_credential(account: Account, must_reach_server: bool) -> Connection |
             complain(f"the password is untested: {error}")
         break
     vault.write(account, account.password_file, password)
-    paragraph(f"Stored the password in {account.password_file or 'the keyring'}.")
+    paragraph(f"Stored the password in {account.password_file or 'the keyring'}")
     return connection
 
 

@@ -1,11 +1,14 @@
 """The evidence behind a score, in words that a person can read."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from imapspam.scoring.document import Group, keys_of
 from imapspam.scoring.model import Batch
 from imapspam.scoring.verdict import Method
 from imapspam.text.tokens import Tokens
+
+CLUES_EACH_WAY = 10
 
 
 class Clue(NamedTuple):
@@ -16,7 +19,7 @@ class Clue(NamedTuple):
 
 
 def clues(batch: Batch, tokens: Tokens, method: Method) -> list[Clue]:
-    """For a batch of the one document made from `tokens`. The spammiest come first."""
+    """For a batch of the one document made from `tokens`."""
     document = batch.documents[0]
     if method == "weighted":
         named = {
@@ -33,9 +36,18 @@ def clues(batch: Batch, tokens: Tokens, method: Method) -> list[Clue]:
     else:
         names, rows = document.words.split(), batch.words.of(0)
     effects = batch.evidence(0, method).tolist()
-    found = [
+    return [
         Clue(name, effect, *row[:2])
         for name, effect, row in zip(names, effects, rows.tolist(), strict=True)
         if name and effect
     ]
-    return sorted(found, key=lambda clue: (-clue.effect, clue.token))
+
+
+def strongest(found: Iterable[Clue], sign: int) -> list[Clue]:
+    """For spam (1) or for good mail (-1). A field's tokens repeat each other, so one "
+    "stands for all."""
+    chosen: dict[str, Clue] = {}
+    for clue in sorted(found, key=lambda clue: (-sign * clue.effect, -len(clue.token), clue.token)):
+        if sign * clue.effect > 0:
+            chosen.setdefault("".join(clue.token.partition(":")[:2]), clue)
+    return list(chosen.values())[:CLUES_EACH_WAY]

@@ -43,7 +43,7 @@ def caution(totals: Totals) -> float:
     """Extra margin needed while good lessons are few, or are swamped by spam."""
     swamping = min(max((totals.spam + 1) / (totals.ham + 1) - 4, 0), 20)
     inexperience = min(5000 / (totals.ham + 1), 1) / 4
-    return inexperience + (1 + swamping / 2) / math.sqrt(totals.ham + 1)
+    return inexperience + (1 + swamping) / (2 * math.sqrt(totals.ham + 1))
 
 
 def score(margin: float, totals: Totals, threshold: float | None) -> Score:
