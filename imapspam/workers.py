@@ -11,7 +11,7 @@ from typing import Any
 
 WORTH_A_PROCESS = 150  # messages
 MAX_PROCESSES = 4
-CHUNK_SIZE = 25
+CHUNK_SIZE = 32
 
 Spread = Callable[[Callable[[Sequence[Any]], list[Any]], Sequence[Any]], Iterator[Any]]
 

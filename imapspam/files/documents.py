@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from imapspam.files.sources import Source, read_message
-from imapspam.scoring.document import Document, make_document
+from imapspam.scoring.document import Document, make_documents
 from imapspam.scoring.model import BATCH_SIZE
 from imapspam.text.envelope import read_envelope
 from imapspam.text.tokens import tokenize_all
@@ -31,6 +31,6 @@ def loading(
 
 def _load(sources: Sequence[Source], identities: bool) -> list[Loaded]:
     messages = [read_message(source) for source in sources]
-    documents = [make_document(tokens) for tokens in tokenize_all(messages)]
+    documents = make_documents(tokenize_all(messages))
     names = [read_envelope(raw).identity if identities else "" for raw in messages]
     return list(map(Loaded, documents, names))

@@ -46,7 +46,7 @@ def find_messages(path: Path, warn: Callable[[str], None]) -> list[Source]:
 def read_message(source: Source) -> bytes:
     start, end = source.span or (0, MAX_MESSAGE_BYTES)
     try:
-        with open(source.path, "rb") as file:
+        with open(source.path, "rb", buffering=0) as file:
             file.seek(start)
             raw = file.read(
                 min(end, os.fstat(file.fileno()).st_size, start + MAX_MESSAGE_BYTES) - start
@@ -79,7 +79,7 @@ def _in_file(path: str) -> list[Source]:
     if not os.path.isfile(path):
         raise UsageError(f"{path} is not a file or folder; check the path")
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             head = file.read(2048)
             if not _MBOX_START.match(head):
                 _check_is_text(path, head)

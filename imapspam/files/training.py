@@ -8,9 +8,9 @@ from pathlib import Path
 from imapspam.files.documents import loading
 from imapspam.files.sources import Source
 from imapspam.scoring.verdict import Label, Totals
-from imapspam.store import records
 from imapspam.store.database import locked, open_database
 from imapspam.store.lessons import Lessons, interleaved
+from imapspam.store.records import Lesson, Origin
 
 
 @dataclass
@@ -40,7 +40,7 @@ def train_on(
                 batch, work[result.read :], strict=False
             ):
                 if document.packed_keys:
-                    lessons.append(records.Lesson(identity, label, records.Source.USER))
+                    lessons.append(Lesson(identity, label, Origin.USER))
                     documents[identity] = document
                     labels[identity].add(label)
                 else:

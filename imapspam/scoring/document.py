@@ -3,9 +3,10 @@
 Keys and documents are stored, so the hashing here is part of the database format.
 """
 
-import math
-from collections.abc import Collection
+import struct
+from collections.abc import Collection, Sequence
 from enum import IntEnum
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 from zlib import crc32
 
@@ -62,40 +63,57 @@ def keys_of(tokens: Collection[str], group: Group) -> Keys:
 
 
 def make_document(tokens: "Tokens") -> Document:
-    keys = np.concatenate(
-        (
-            keys_of(tokens.headers, Group.HEADERS),
-            keys_of(tokens.words, Group.WORDS),
-            _gram_keys(tokens.excerpt),
-            keys_of(tokens.marks, Group.MARKS),
+    return make_documents([tokens])[0]
+
+
+def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
+    """Many at once, because each call to numpy costs more than the work on one message."""
+    owners = np.arange(len(messages), dtype=np.uint64) << 32
+    pieces: list[NDArray[np.integer]] = []
+    for group, sets in (
+        (Group.HEADERS, [tokens.headers for tokens in messages]),
+        (Group.WORDS, [tokens.words for tokens in messages]),
+        (Group.MARKS, [tokens.marks for tokens in messages]),
+    ):
+        keys = keys_of(list(chain.from_iterable(sets)), group)
+        pieces.append(owners.repeat(list(map(len, sets))) | keys)
+    pieces.append(_gram_keys([tokens.excerpt for tokens in messages], owners))
+    packed = np.concatenate(pieces)  # each key with its message in the upper half
+    packed.sort()
+    packed = packed[first_of_each(packed)]
+    sizes = np.bincount(
+        (packed >> GROUP_SHIFT).astype(np.intp), minlength=len(Group) * len(messages)
+    )
+    sizes = sizes.reshape(-1, len(Group))
+    strengths = np.sqrt(np.divide(SHARES, sizes.clip(min=SMALL_GROUP))).tolist()
+    data, ends = packed.astype("<u4").tobytes(), (4 * sizes.sum(axis=1).cumsum()).tolist()
+    return [
+        Document(
+            data[start:end],
+            tuple(strength),
+            " ".join(tokens.occurrences),
+            struct.pack(f"<{len(tokens.occurrences)}H", *tokens.occurrences.values()),
         )
-    )
-    keys.sort()
-    keys = keys[first_of_each(keys)]
-    sizes = np.bincount(keys >> GROUP_SHIFT, minlength=len(Group)).tolist()
-    return Document(
-        keys.astype("<u4").tobytes(),
-        tuple(
-            math.sqrt(share / max(size, SMALL_GROUP))
-            for share, size in zip(SHARES, sizes, strict=True)
-        ),
-        " ".join(tokens.occurrences),
-        np.fromiter(tokens.occurrences.values(), "<u2").tobytes(),
-    )
+        for tokens, strength, (start, end) in zip(
+            messages, strengths, pairwise([0, *ends]), strict=True
+        )
+    ]
 
 
-def first_of_each(sorted_keys: Keys) -> NDArray[np.bool_]:
+def first_of_each(sorted_keys: NDArray[np.integer]) -> NDArray[np.bool_]:
     """Marks where each distinct key starts."""
     first = np.ones(len(sorted_keys), bool)
     first[1:] = sorted_keys[1:] != sorted_keys[:-1]
     return first
 
 
-def _gram_keys(excerpt: bytes) -> Keys:
+def _gram_keys(excerpts: list[bytes], owners: NDArray[np.integer]) -> NDArray[np.integer]:
     """A fixed half of all byte 4-grams, which scores as well as all of them in half the space."""
-    grams: Keys = np.ndarray(max(len(excerpt) - 3, 0), "<u4", excerpt, strides=1)
-    mixed = (grams * np.uint64(0x9E3779B97F4A7C15) >> 33).astype(np.uint32)
-    return _in_group(mixed[mixed >> GROUP_SHIFT == 0], Group.GRAMS)
+    grams = [np.ndarray(max(len(text) - 3, 0), "<u4", text, strides=1) for text in excerpts]
+    mixed = np.concatenate(grams) * np.uint64(0x9E3779B97F4A7C15) >> 33
+    kept = mixed >> GROUP_SHIFT == 0
+    keys: NDArray[np.integer] = owners.repeat(list(map(len, grams)))[kept]
+    return keys | _in_group(mixed[kept], Group.GRAMS)
 
 
 def _in_group(hashes: NDArray[np.integer], group: Group) -> Keys:

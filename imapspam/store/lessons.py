@@ -14,7 +14,7 @@ from imapspam.scoring.table import Run, Table
 from imapspam.scoring.verdict import Label, Method, Score
 from imapspam.store.database import Database, checksum
 from imapspam.store.readiness import read_totals
-from imapspam.store.records import Lesson, Source
+from imapspam.store.records import Lesson, Origin
 
 MAX_LESSONS = 10_000  # of each kind
 
@@ -55,7 +55,7 @@ class Lessons:
 
     def all(self) -> list[Lesson]:
         rows = self._db.rows("SELECT identity, label, source FROM lessons ORDER BY number")
-        return [Lesson(identity, label, Source(source)) for identity, label, source in rows]
+        return [Lesson(identity, label, Origin(source)) for identity, label, source in rows]
 
     def all_documents(self) -> Iterator[Document]:
         for lessons in in_batches(self.all()):
@@ -65,7 +65,7 @@ class Lessons:
         """The lesson and its step, for those messages that have one."""
         query = "SELECT identity, label, source, step FROM lessons WHERE identity IN"
         return {
-            identity: (Lesson(identity, label, Source(source)), step)
+            identity: (Lesson(identity, label, Origin(source)), step)
             for identity, label, source, step in self._db.among(query, identities)
         }
 
@@ -109,7 +109,7 @@ class Lessons:
         for index, lesson in enumerate(lessons):
             earlier, step = taught.get(lesson.identity, (None, 0.0))
             overruled = (
-                earlier and earlier.source == Source.USER and lesson.source == Source.SETTLED
+                earlier and earlier.source == Origin.USER and lesson.source == Origin.SETTLED
             )
             if earlier == lesson or overruled:
                 continue
@@ -132,7 +132,7 @@ class Lessons:
         query = (
             "SELECT identity, step FROM lessons WHERE label = ? ORDER BY source = ?, number LIMIT ?"
         )
-        for oldest in in_batches(self._db.rows(query, label, Source.USER, excess)):
+        for oldest in in_batches(self._db.rows(query, label, Origin.USER, excess)):
             documents = self.documents(identity for identity, _ in oldest)
             batch = Batch(self.model, [documents[identity] for identity, _ in oldest])
             for index, (_, step) in enumerate(oldest):

@@ -56,7 +56,7 @@ class Task(StrEnum):
     RESCUED_HAM = "rescued-ham"
 
 
-class Source(StrEnum):
+class Origin(StrEnum):
     USER = "user"  # a drag, or `train`
     DELIVERY = "delivery"  # turned up in Junk, perhaps by the provider's doing
     SETTLED = "settled"
@@ -65,7 +65,7 @@ class Source(StrEnum):
 class Lesson(NamedTuple):
     identity: str
     label: Label
-    source: Source
+    source: Origin
 
 
 class Record(NamedTuple):

@@ -7,7 +7,7 @@ from imapspam.imap.folders import INBOX, Role
 from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
 from imapspam.store.readiness import missing_lessons, read_totals
-from imapspam.store.records import IN_JUNK, Reason, Record, Source, State
+from imapspam.store.records import IN_JUNK, Origin, Reason, Record, State
 from imapspam.sync.cases import Case
 from imapspam.sync.content import gather_documents
 from imapspam.sync.decide import copies_of, start_move
@@ -48,7 +48,7 @@ def likely_spam(work: Pass) -> list[Record]:
     cases = _current(work, [copy.identity for copy in work.ledger.copies_in(INBOX)])
     senders, lessons = work.senders(cases), Lessons(work.database)
     taught = lessons.taught(cases)
-    vouched_for = {i for i, (lesson, _) in taught.items() if lesson[1:] == ("ham", Source.USER)}
+    vouched_for = {i for i, (lesson, _) in taught.items() if lesson[1:] == ("ham", Origin.USER)}
     records = {
         identity: case.record
         for identity, case in cases.items()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from imapspam.scoring.document import Document, make_document
+from imapspam.scoring.document import Document, make_documents
 from imapspam.store.database import Database
 from imapspam.store.lessons import Lessons
 from imapspam.sync.cases import Case, Sighting
@@ -69,6 +69,6 @@ def _fetch(reader: Reader, cases: list[Case]) -> Iterator[tuple[list[Sighting], 
 
 def _documents(messages: Sequence[bytes]) -> list[Document | None]:
     try:
-        return [make_document(tokens) for tokens in tokenize_all(messages)]
+        return [*make_documents(tokenize_all(messages))]
     except Exception:  # anyone can send us anything, and no message may stop the others
         return [None] if len(messages) == 1 else [_documents([raw])[0] for raw in messages]

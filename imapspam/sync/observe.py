@@ -13,6 +13,7 @@ NEW_MAIL_SLACK = 2 * DAY
 RECONSIDER_PERIOD = 3 * DAY
 # The newest messages read in one look at a folder other than the inbox and Junk.
 ARRIVALS_LIMIT, UNFAMILIAR_FOLDER_LIMIT = 5_000, 1_000
+SEARCHABLE_SIZE = 50_000  # a longer answer could pass the limit on a line of response
 ELSEWHERE = (Role.ARCHIVE, Role.OTHER, Role.ALL, Role.TRASH)
 
 
@@ -105,7 +106,7 @@ def open_junk(reader: Reader, junk: str) -> tuple[FolderView, str]:
         return view, fingerprint(view)
     # The ends, since mail slides into a limited view; the flags, since clients expunge late.
     ends = reader.mailbox.uids_at(sorted({1, view.size}))
-    deleted = reader.mailbox.flagged_deleted()
+    deleted = reader.mailbox.flagged_deleted() if view.size <= SEARCHABLE_SIZE else []
     if deleted is None or len(deleted) >= view.size:
         return view, ""
     return view, f"{fingerprint(view)} {ends} {len(deleted)} {sum(deleted)}"

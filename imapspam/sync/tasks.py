@@ -8,15 +8,15 @@ from imapspam.scoring.screening import suspects
 from imapspam.scoring.verdict import Label
 from imapspam.store.lessons import Lessons, interleaved
 from imapspam.store.readiness import missing_lessons
-from imapspam.store.records import Lesson, Reason, Source, Task
+from imapspam.store.records import Lesson, Origin, Reason, Task
 from imapspam.sync.cases import Case, Decision
 from imapspam.sync.decide import Context, judge
 from imapspam.sync.report import Report
 
-_CORRECTIONS: dict[Task, tuple[Label, Source]] = {
-    Task.DRAGGED_SPAM: ("spam", Source.USER),
-    Task.DELIVERED_SPAM: ("spam", Source.DELIVERY),
-    Task.RESCUED_HAM: ("ham", Source.USER),
+_CORRECTIONS: dict[Task, tuple[Label, Origin]] = {
+    Task.DRAGGED_SPAM: ("spam", Origin.USER),
+    Task.DELIVERED_SPAM: ("spam", Origin.DELIVERY),
+    Task.RESCUED_HAM: ("ham", Origin.USER),
 }
 
 
@@ -59,8 +59,8 @@ def perform_tasks(
         decisions[identity].record = decisions[identity].record._replace(reason=Reason.SUSPECT)
     report.suspects += len(doubted)
     teach(
-        [Lesson(identity, "spam", Source.SETTLED) for identity in spam],
-        [Lesson(i, "ham", Source.SETTLED) for i in presumed + read if i not in doubted],
+        [Lesson(identity, "spam", Origin.SETTLED) for identity in spam],
+        [Lesson(i, "ham", Origin.SETTLED) for i in presumed + read if i not in doubted],
     )
     lessons.save()
 

@@ -154,7 +154,7 @@ def _structure_tokens(mail: Mail) -> Iterator[str]:
         yield f"{name}-outline:{_outline(headers.raw(name))}"
     yield "zone:" + "".join(_ZONE.findall(headers.raw("date"))[:1])
     for part in mail.parts[:20]:
-        yield f"part:{part.content_type} {part.charset} {part.encoding}"[:100]
+        yield f"part:{part.content_type} {part.charset} {part.encoding}"[:100].replace("\n", " ")
         if part.filename:
             yield from (f"file:{word}" for word in words(re.sub("[._]", " ", part.filename))[:20])
 
