@@ -32,18 +32,17 @@ def isbg(folder):
         "LANG": "C.UTF-8",
     }
 
-    def run(imap_port, username):
+    def run(imap_port, username, *options):
         server = ["--imaphost=127.0.0.1", f"--imapport={imap_port}", "--nossl"]
         login = [f"--imapuser={username}", f"--imappasswd={PASSWORD}"]
         work = [
             "--spamc",
             "--spaminbox=Junk",
-            "--noreport",
             "--delete",
             "--expunge",
             "--partialrun=0",
         ]
-        return timed([shutil.which("isbg"), *server, *login, *work], env=environment)
+        return timed([shutil.which("isbg"), *server, *login, *work, *options], env=environment)
 
     try:
         eventually(lambda: subprocess.run([client, "-K"], capture_output=True).returncode == 0, 60)

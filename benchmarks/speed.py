@@ -47,10 +47,10 @@ def stopwatch(work):
 
 
 class Bench:
-    def __init__(self, stack, english, chinese):
+    def __init__(self, stack, english, chinese, storage="maildir"):
         self.stack, self.english, self.chinese = stack, entries(english), entries(chinese)
         self.root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.dovecot = stack.enter_context(Dovecot(in_memory=False))
+        self.dovecot = stack.enter_context(Dovecot(storage, in_memory=False))
         self.numbers = itertools.count()
 
     def folder(self):
@@ -91,20 +91,29 @@ class Bench:
         def run(template, program=PROGRAM):
             return timed([*program, "--config", self.box(like=template).config, "run", "--once"])
 
-        ours, fast, slow = alternately(
-            lambda: run(english),
-            lambda: run(chinese),
-            lambda: run(chinese, [sys.executable, "-c", WITHOUT_FAST]),
-        )
-        theirs_box = self.box()
-        theirs_box.user.deliver(*map(as_delivered, self.english[1000:1500]))
+        def run_peer(*options):
+            box = self.box()
+            box.user.deliver(*map(as_delivered, self.english[1000:1500]))
+            seconds = run_isbg(self.dovecot.port, box.username, *options)
+            assert box.user.rows("junk"), "isbg moved nothing"
+            return seconds
+
+        def thrice(*arguments):
+            return lambda: median(run(*arguments) for _ in range(3))
+
         with isbg(self.folder()) as run_isbg:
-            theirs = run_isbg(self.dovecot.port, theirs_box.username)
-        moved = len(theirs_box.user.rows("junk"))
+            usual, ours, lean, fast, slow = alternately(
+                run_peer,
+                thrice(english),
+                lambda: run_peer("--noreport"),
+                thrice(chinese),
+                thrice(chinese, [sys.executable, "-c", WITHOUT_FAST]),
+                repeats=2,
+            )
         yield (
-            f"500 new English: {ours:.2f} s; isbg {theirs:.1f} s (moved {moved}); "
-            f"{theirs / ours:.0f} times its rate"
+            f"500 new English: {ours:.2f} s; isbg {usual:.1f} s, {usual / ours:.0f} times its rate"
         )
+        yield f"  isbg --noreport: {lean:.1f} s, {lean / ours:.0f} times its rate"
         yield f"500 new Chinese: {fast:.2f} s, {ours / fast:.2f} of our English rate"
         yield f"  without `fast`: {slow:.2f} s, {ours / slow:.2f} of it"
 
@@ -247,9 +256,10 @@ if __name__ == "__main__":
     parser.add_argument("english", type=Path)
     parser.add_argument("chinese", type=Path)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    parser.add_argument("--storage", choices=["maildir", "mdbox"], default="maildir")
     arguments = parser.parse_args()
     with ExitStack() as stack:
-        bench = Bench(stack, arguments.english, arguments.chinese)
+        bench = Bench(stack, arguments.english, arguments.chinese, arguments.storage)
         for part in arguments.only:
             for line in getattr(bench, part)():
                 print(line, flush=True)

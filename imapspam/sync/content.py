@@ -12,37 +12,42 @@ from imapspam.sync.report import Progress
 from imapspam.text.tokens import tokenize_all
 from imapspam.workers import spreading
 
+BYTES_IN_HAND = 8 << 20  # of mail that is fetched and not yet stored
+
 
 def gather_documents(
     reader: Reader, database: Database, cases: Mapping[str, Case], progress: Progress
 ) -> dict[str, Document]:
-    """Batches are stored as they come, so an interrupted pass does not fetch them again."""
+    """Documents are stored as they come, so an interrupted pass does not fetch them again."""
     lessons = Lessons(database)
     documents = lessons.documents(cases)
     wanted = [cases[identity] for identity in cases.keys() - documents.keys()]
     in_hand: list[tuple[list[Sighting], Iterator[Document | None]]] = []
+    fetched, weight = len(documents), 0
 
-    def store_oldest() -> None:
+    def store() -> None:
         read = {}
-        for sighting, document in zip(*in_hand.pop(0), strict=True):
-            if document:
-                read[sighting.copy.identity] = document
-            else:
-                reader.refused.append(sighting.copy[:2])
+        while in_hand:
+            for sighting, document in zip(*in_hand.pop(0), strict=True):
+                if document:
+                    read[sighting.copy.identity] = document
+                else:
+                    reader.refused.append(sighting.copy[:2])
         with database.transaction():
             lessons.keep_documents(read)
         documents.update(read)
-        progress(len(documents), len(cases))
 
     with spreading(len(wanted)) as spread:
         try:
             for sightings, messages in _fetch(reader, wanted):
-                in_hand.append((sightings, spread(_documents, messages)))
-                if len(in_hand) > 1:  # one batch is read while the next is fetched
-                    store_oldest()
+                in_hand.append((sightings, spread(_documents, messages)))  # read while we fetch on
+                progress(fetched := fetched + len(messages), len(cases))
+                if (weight := weight + sum(map(len, messages))) > BYTES_IN_HAND:
+                    store()
+                    weight = 0
         finally:
-            while in_hand:
-                store_oldest()
+            if in_hand:
+                store()
     return documents
 
 

@@ -19,9 +19,9 @@ JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 
 def space_words(text: str) -> str:
     """Fold traditional characters to simplified ones, and put spaces around Chinese words."""
-    if not HAN_RUN.search(text):
+    if not (runs := HAN_RUN.findall(text)):
         return text
-    if 4 * len(_KANA.findall(text)) > len(text):  # Japanese, whose kana already part its words
+    if 4 * len(_KANA.findall(text)) > len("".join(runs)):  # Japanese, whose kana part its words
         return HAN_RUN.sub(r" \1 ", text)
     pieces = HAN_RUN.split(_simplifier()(text.replace("\0", " ")))
     pieces[1::2] = map(" ".join, map(_segmenter(), pieces[1::2]))
