@@ -41,7 +41,7 @@ def weight_change(signed_step: float, strength: Floats) -> Rows:
 
 def caution(totals: Totals) -> float:
     """Extra margin needed while good lessons are few, or are swamped by spam."""
-    swamping = min(max((totals.spam + 1) / (totals.ham + 1) - 4, 0), 20)
+    swamping = 1.25 * min(max((totals.spam + 1) / (totals.ham + 1) - 4, 0), 20)
     inexperience = min(5000 / (totals.ham + 1), 1) / 4
     return inexperience + (1 + swamping) / (2 * math.sqrt(totals.ham + 1))
 
