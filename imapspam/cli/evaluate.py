@@ -50,7 +50,7 @@ def evaluate(
         )
     results = []
     with (
-        loading([entry.source for entry in entries]) as batches,
+        loading([entry.source for entry in entries], settings.method) as batches,
         progress_bar("Replaying") as progress,
     ):
         documents = ([loaded.document for loaded in batch] for batch in batches)

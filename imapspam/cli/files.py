@@ -56,7 +56,7 @@ def classify(selection: Selection, paths: Sequence[Path], as_json: bool) -> None
     names = [source.name for source in sources] + ["-"] * (STDIN in paths)
     piped = [[Loaded(make_document(tokenize(read_one(STDIN))), "")]] if STDIN in paths else []
     scores = []
-    with loading(sources) as batches, progress_bar("Scoring") as progress:
+    with loading(sources, settings.method) as batches, progress_bar("Scoring") as progress:
         with open_database(path, "read") as database:
             model = Lessons(database).model
         if not model.totals.spam or not model.totals.ham:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from imapspam.files.sources import Source, read_message
 from imapspam.scoring.document import Document, make_documents
 from imapspam.scoring.model import BATCH_SIZE
+from imapspam.scoring.verdict import Method
 from imapspam.text.envelope import read_envelope
 from imapspam.text.tokens import tokenize_all
 from imapspam.workers import spreading
@@ -16,21 +17,21 @@ from imapspam.workers import spreading
 
 class Loaded(NamedTuple):
     document: Document
-    identity: str  # empty unless asked for
+    identity: str  # empty unless it is to be stored
 
 
 @contextmanager
 def loading(
-    sources: Sequence[Source], identities: bool = False
+    sources: Sequence[Source], only_for: Method | None = None
 ) -> Iterator[Iterator[list[Loaded]]]:
-    """Yields batches, in order."""
+    """Yields batches, in order. Those that are `only_for` one method are not fit to be stored."""
     with spreading(len(sources)) as spread:
-        loaded = spread(partial(_load, identities=identities), sources)
+        loaded = spread(partial(_load, only_for=only_for), sources)
         yield iter(lambda: list(islice(loaded, BATCH_SIZE)), [])
 
 
-def _load(sources: Sequence[Source], identities: bool) -> list[Loaded]:
+def _load(sources: Sequence[Source], only_for: Method | None) -> list[Loaded]:
     messages = [read_message(source) for source in sources]
-    documents = make_documents(tokenize_all(messages))
-    names = [read_envelope(raw).identity if identities else "" for raw in messages]
-    return list(map(Loaded, documents, names))
+    documents = make_documents(tokenize_all(messages, count_words=only_for != "weighted"))
+    identities = ["" if only_for else read_envelope(raw).identity for raw in messages]
+    return list(map(Loaded, documents, identities))

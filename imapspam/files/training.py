@@ -29,7 +29,7 @@ def train_on(
     work = interleaved(*([(source, label) for source in kinds[label]] for label in kinds))
     result, labels = Training(), defaultdict[str, set[Label]](set)
     with (
-        loading([source for source, _ in work], identities=True) as batches,
+        loading([source for source, _ in work]) as batches,
         locked(path),
         open_database(path) as database,
     ):

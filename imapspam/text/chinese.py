@@ -19,10 +19,10 @@ JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 
 def space_words(text: str) -> str:
     """Fold traditional characters to simplified ones, and put spaces around Chinese words."""
-    if not (runs := HAN_RUN.findall(text)):
+    if not HAN_RUN.search(text):
         return text
-    if 4 * len(_KANA.findall(text)) > len("".join(runs)):  # Japanese, whose kana part its words
-        return HAN_RUN.sub(r" \1 ", text)
+    if (kana := _KANA.findall(text)) and 4 * len(kana) > len("".join(HAN_RUN.findall(text))):
+        return HAN_RUN.sub(r" \1 ", text)  # Japanese, whose kana already part its words
     pieces = HAN_RUN.split(_simplifier()(text.replace("\0", " ")))
     pieces[1::2] = map(" ".join, map(_segmenter(), pieces[1::2]))
     return " ".join(pieces)

@@ -64,7 +64,7 @@ def tokenize(raw: bytes) -> Tokens:
     return tokenize_all([raw])[0]
 
 
-def tokenize_all(messages: Iterable[bytes]) -> list[Tokens]:
+def tokenize_all(messages: Iterable[bytes], count_words: bool = True) -> list[Tokens]:
     """A stage at a time, which keeps the processor's caches warm and is a third faster."""
     mails = [read_mail(raw) for raw in messages]
     bodies = [split_words(mail.text) for mail in mails]
@@ -73,7 +73,7 @@ def tokenize_all(messages: Iterable[bytes]) -> list[Tokens]:
         list(map(_word_tokens, mails, bodies)),
         [_marks(mail.text[:MAX_MARKED_CHARACTERS]) for mail in mails],
         [_excerpt(mail.text) for mail in mails],
-        [_occurrences(body) for body in bodies],
+        [_occurrences(body if count_words else []) for body in bodies],
     )
     return list(map(Tokens, *stages))
 
