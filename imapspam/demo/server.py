@@ -6,10 +6,10 @@ import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from proxyprotocol.reader import ProxyProtocolReader
+from proxyprotocol.sock import SocketInfoLocal
 from pymap.backend.dict import DictBackend
 from pymap.imap import IMAPServer
 from pysasl.hashing import Cleartext
@@ -37,9 +37,13 @@ def embedded_server() -> Iterator[Server]:
         # The password is random and lives for seconds; hashing it would only slow each login.
         backend, config = await DictBackend.init(arguments, hash_context=Cleartext())
         config.apply_context()
-        handler = ProxyProtocolReader(config.proxy_protocol).get_callback(
-            IMAPServer(backend.login, config)
-        )
+        imap, sessions = IMAPServer(backend.login, config), set()
+
+        async def handler(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            sessions.add(asyncio.current_task())  # the loop alone would let it be collected
+            with suppress(asyncio.CancelledError):
+                await imap(reader, writer, SocketInfoLocal(writer))
+
         listener, stop = await asyncio.start_server(handler, "127.0.0.1", 0), asyncio.Event()
         server = Server(listener.sockets[0].getsockname()[1], username, password)
         started.set_result((server, asyncio.get_running_loop(), stop))
