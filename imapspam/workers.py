@@ -9,6 +9,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from imapspam.batches import in_batches
+
 WORTH_A_PROCESS = 150  # messages
 MAX_PROCESSES = 4
 CHUNK_SIZE = 32
@@ -33,8 +35,7 @@ def spreading(messages: int) -> Iterator[Spread]:
 
 
 def _spread(apply: Callable[..., Iterator[Any]], work: Any, items: Sequence[Any]) -> Iterator[Any]:
-    chunks = (items[start : start + CHUNK_SIZE] for start in range(0, len(items), CHUNK_SIZE))
-    return chain.from_iterable(apply(work, chunks))
+    return chain.from_iterable(apply(work, in_batches(items, CHUNK_SIZE)))
 
 
 def _follow_parent() -> None:

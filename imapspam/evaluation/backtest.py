@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from imapspam.batches import in_batches
 from imapspam.config import Filter
 from imapspam.evaluation.replay import replay
-from imapspam.store.lessons import Lessons, in_batches
+from imapspam.store.lessons import Lessons
 
 LATEST = {"spam": 200, "ham": 400}
 

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from imapspam.batches import BATCH_SIZE
 from imapspam.files.sources import Source, read_message
 from imapspam.scoring.document import Document, make_documents
-from imapspam.scoring.model import BATCH_SIZE
 from imapspam.scoring.verdict import Method
 from imapspam.text.envelope import read_envelope
 from imapspam.text.tokens import tokenize_all

@@ -44,8 +44,7 @@ def clues(batch: Batch, tokens: Tokens, method: Method) -> list[Clue]:
 
 
 def strongest(found: Iterable[Clue], sign: int) -> list[Clue]:
-    """For spam (1) or for good mail (-1). A field's tokens repeat each other, so one "
-    "stands for all."""
+    """For spam (1) or good mail (-1). A field's tokens overlap, so one stands for them all."""
     chosen: dict[str, Clue] = {}
     for clue in sorted(found, key=lambda clue: (-sign * clue.effect, -len(clue.token), clue.token)):
         if sign * clue.effect > 0:

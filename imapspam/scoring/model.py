@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from imapspam.batches import in_batches
 from imapspam.scoring import classic, weighted
 from imapspam.scoring.document import Document
 from imapspam.scoring.table import Extract, Table
 from imapspam.scoring.verdict import Label, Method, Score, Totals
 
-BATCH_SIZE = 1000  # documents worked on at once, which bounds memory
 TOKEN_COLUMNS = 3  # spam lessons, good lessons, weight
 WORD_COLUMNS = 4  # spam lessons, good lessons, occurrences in spam, occurrences in good mail
 
@@ -24,9 +24,9 @@ class Model:
         self, documents: Sequence[Document], method: Method, threshold: float | None
     ) -> list[Score]:
         scores = []
-        for start in range(0, len(documents), BATCH_SIZE):
-            batch = Batch(self, documents[start : start + BATCH_SIZE])
-            scores += [batch.score(i, method, threshold) for i in range(len(batch.documents))]
+        for some in in_batches(documents):
+            batch = Batch(self, some)
+            scores += [batch.score(i, method, threshold) for i in range(len(some))]
         return scores
 
 

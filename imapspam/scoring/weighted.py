@@ -29,8 +29,7 @@ def evidence(rows: Rows, strength: Floats, totals: Totals) -> Floats:
 
 
 def step(margin: float, sign: int, strength: Floats) -> float:
-    """How much a lesson weighs: more if it surprises, and more if it has few tokens to "
-    "do it with."""
+    """How much a lesson weighs: more if it surprises, and more if it has few tokens."""
     surprise = min(max(1 - sign * margin, 0.0), MAX_SURPRISE)
     return surprise and surprise / max(float(np.square(strength).sum()), 1 / 3)
 

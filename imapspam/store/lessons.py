@@ -8,8 +8,9 @@ from zlib import crc32
 import msgspec
 import numpy as np
 
+from imapspam.batches import in_batches
 from imapspam.scoring.document import Document
-from imapspam.scoring.model import BATCH_SIZE, TOKEN_COLUMNS, WORD_COLUMNS, Batch, Model
+from imapspam.scoring.model import TOKEN_COLUMNS, WORD_COLUMNS, Batch, Model
 from imapspam.scoring.table import Run, Table
 from imapspam.scoring.verdict import Label, Method, Score
 from imapspam.store.database import Database, checksum
@@ -149,10 +150,6 @@ class Lessons:
                 Run(np.frombuffer(keys, "<u4"), np.frombuffer(rows, "<i4").reshape(-1, columns))
             )
         return Table(columns, runs)
-
-
-def in_batches(items: Sequence[_Item], size: int = BATCH_SIZE) -> Iterator[Sequence[_Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def interleaved(*kinds: Sequence[_Item]) -> list[_Item]:
