@@ -112,7 +112,8 @@ def test_mail_read_while_it_is_being_scored_stays(box):
     assert box.user.where(spam(1)) == ["inbox"]
 
 
-def test_uids_from_before_a_rebuild_are_never_used(box):
+def test_uids_from_before_a_rebuild_are_never_used(new_box):
+    box = new_box("pymap").train()  # Dovecot cannot rebuild an inbox under a live session
     box.user.deliver(spam(1))
 
     def rebuild_once(command):
@@ -122,7 +123,9 @@ def test_uids_from_before_a_rebuild_are_never_used(box):
             box.rebuild("inbox")
 
     box.relay.before = rebuild_once
-    assert box.cli("run", "--once").status == 1
+    outcome = box.cli("run", "--once")
+    assert box.user.where(good(1)) == ["inbox"]
+    assert outcome.status == 1 and "INBOX has just been rebuilt" in outcome.err
     box.run()
     assert (box.user.where(spam(1)), box.user.where(good(1))) == (["junk"], ["inbox"])
 

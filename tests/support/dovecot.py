@@ -169,6 +169,10 @@ class Dovecot:
             subprocess.run(["cp", "-a", self.home(like), self.home(name)], check=True)
         return name
 
+    def sessions(self, user):
+        who = ["doveadm", "-c", self.root / "config", "-f", "flow", "who", "-1", user]
+        return len(subprocess.run(who, capture_output=True, check=True).stdout.splitlines())
+
     def home(self, user):
         return self.root / "home" / user
 
