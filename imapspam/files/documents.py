@@ -10,7 +10,8 @@ from imapspam.batches import BATCH_SIZE
 from imapspam.files.sources import Source, read_message
 from imapspam.scoring.document import Document, make_documents
 from imapspam.scoring.verdict import Method
-from imapspam.text.envelope import read_envelope
+from imapspam.text.envelope import envelope_of
+from imapspam.text.headers import split_message
 from imapspam.text.tokens import tokenize_all
 from imapspam.workers import spreading
 
@@ -31,7 +32,7 @@ def loading(
 
 
 def _load(sources: Sequence[Source], only_for: Method | None) -> list[Loaded]:
-    messages = [read_message(source) for source in sources]
+    messages = [split_message(read_message(source)) for source in sources]
     documents = make_documents(tokenize_all(messages, count_words=only_for != "weighted"))
-    identities = ["" if only_for else read_envelope(raw).identity for raw in messages]
+    identities = ["" if only_for else envelope_of(*message).identity for message in messages]
     return list(map(Loaded, documents, identities))

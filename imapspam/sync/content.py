@@ -9,6 +9,7 @@ from imapspam.store.lessons import Lessons
 from imapspam.sync.cases import Case, Sighting
 from imapspam.sync.reader import MAX_STRIKES, Reader
 from imapspam.sync.report import Progress
+from imapspam.text.headers import split_message
 from imapspam.text.tokens import tokenize_all
 from imapspam.workers import spreading
 
@@ -74,6 +75,6 @@ def _fetch(reader: Reader, cases: list[Case]) -> Iterator[tuple[list[Sighting], 
 
 def _documents(messages: Sequence[bytes]) -> list[Document | None]:
     try:
-        return [*make_documents(tokenize_all(messages))]
+        return [*make_documents(tokenize_all(map(split_message, messages)))]
     except Exception:  # anyone can send us anything, and no message may stop the others
         return [None] if len(messages) == 1 else [_documents([raw])[0] for raw in messages]

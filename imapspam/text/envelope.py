@@ -30,7 +30,10 @@ class SentMail(Struct, frozen=True):
 
 def read_envelope(raw: bytes) -> Envelope:
     """`raw` is a whole message or just its headers."""
-    headers, body = split_message(raw)
+    return envelope_of(*split_message(raw))
+
+
+def envelope_of(headers: Headers, body: bytes) -> Envelope:
     sender, subject = _sender(headers), " ".join(headers.text("subject").split())
     references = f"{headers.raw('in-reply-to')} {headers.raw('references')}"
     return Envelope(

@@ -24,7 +24,7 @@ _MAIL_FIELD = re.compile(
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From [^\s:].{0,300}\n(?=[!-9;-~]+:))?")
 _WORD = r"=\?[!->@-~]*\?[bqBQ]\?[ ->@-~]*\?="
 _ENCODED_WORDS = re.compile(rf"({_WORD}(?:[ \t]*{_WORD})*)")
-_PLAIN_ADDRESS = re.compile(r'(?:[^"<>(),]*<)?([\w.+=-]+@[\w.-]+)>?')
+_PLAIN_ADDRESS = re.compile(r'(?:(?:"[^"\\]*")?[^"<>(),]*<)?([\w.+=-]+@[\w.-]+)>?')
 
 
 class Headers:

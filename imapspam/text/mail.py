@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from imapspam.text.charsets import to_text
-from imapspam.text.headers import Headers, split_message
+from imapspam.text.headers import Headers
 from imapspam.text.html import read_html
 from imapspam.text.mime import Part, leaves
 from imapspam.text.words import undisguised, visible
@@ -24,8 +24,7 @@ class Mail:
     links: list[str] = field(default_factory=list)
 
 
-def read_mail(raw: bytes) -> Mail:
-    headers, body = split_message(raw)
+def read_mail(headers: Headers, body: bytes) -> Mail:
     mail = Mail(headers, leaves(headers, body))
     pages = 0
     # HTML comes first: clients show it, so the plain alternative is where decoy text goes.

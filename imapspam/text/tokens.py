@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from imapspam.text.headers import decode_value
+from imapspam.text.headers import Headers, decode_value, split_message
 from imapspam.text.mail import Mail, read_mail
 from imapspam.text.words import split_words, words
 
@@ -61,12 +61,14 @@ class Tokens(NamedTuple):
 
 
 def tokenize(raw: bytes) -> Tokens:
-    return tokenize_all([raw])[0]
+    return tokenize_all([split_message(raw)])[0]
 
 
-def tokenize_all(messages: Iterable[bytes], count_words: bool = True) -> list[Tokens]:
+def tokenize_all(
+    messages: Iterable[tuple[Headers, bytes]], count_words: bool = True
+) -> list[Tokens]:
     """A stage at a time, which keeps the processor's caches warm and is a third faster."""
-    mails = [read_mail(raw) for raw in messages]
+    mails = [read_mail(headers, body) for headers, body in messages]
     bodies = [split_words(mail.text) for mail in mails]
     stages = (
         [_header_tokens(mail) for mail in mails],
