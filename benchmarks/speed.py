@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,25 +12,13 @@ from statistics import median
 
 from benchmarks.common import Bogofilter, as_delivered, entries, evaluate, timed
 from benchmarks.isbg import isbg
-from tests.support.box import PROGRAM, Box
+from tests.support.box import PROGRAM, Box, peak_megabytes
 from tests.support.dovecot import Dovecot
 from tests.support.mail import good
 from tests.support.user import SEEN
 
 REPEATS = 5
-PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
-)
 WITHOUT_FAST = "import sys; sys.modules['rjieba'] = None; import imapspam.cli as c; c.main()"
-
-
-def megabytes(command):
-    return int(
-        subprocess.run([sys.executable, "-c", PEAK, *command], capture_output=True).stdout.split()[
-            -1
-        ]
-    )
 
 
 def alternately(*measurements, repeats=REPEATS):
@@ -154,14 +141,14 @@ class Bench:
         large.user.deliver(*map(as_delivered, ham[:2000]), flags=[SEEN])
         small.once()
         peak = []
-        seconds = stopwatch(lambda: peak.append(megabytes(large.command("run", "--once"))))
+        seconds = stopwatch(lambda: peak.append(peak_megabytes(large.command("run", "--once"))))
         yield f"first run, 100,000 in the inbox and 30 folders: {seconds:.1f} s, {peak[0]} MB"
 
         idle = [lambda box=box: timed(box.command("run", "--once")) for box in (small, large)]
         floor, *times = alternately(
             lambda: timed([sys.executable, "-c", "import imapclient"]), *idle, repeats=15
         )
-        memory = megabytes(small.command("run", "--once"))
+        memory = peak_megabytes(small.command("run", "--once"))
         yield (
             f"nothing new: {times[0]:.2f} s, {memory} MB; {times[0] / floor:.1f} times "
             "`import imapclient`"

@@ -1,5 +1,5 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +8,7 @@ from imapspam.demo.server import embedded_server
 from tests.support import dovecot as dovecot_support
 from tests.support.box import Box
 from tests.support.profiles import PROFILES
+from tests.support.tokens import TokenServer
 
 settings.register_profile(
     "seeded",
@@ -34,6 +35,12 @@ def dovecot():
     if reason := dovecot_support.unavailable():
         (pytest.fail if os.environ.get("IMAPSPAM_REQUIRE_DOVECOT") else pytest.skip)(reason)
     with dovecot_support.Dovecot() as server:
+        yield server
+
+
+@pytest.fixture
+def token_server():
+    with closing(TokenServer()) as server:
         yield server
 
 

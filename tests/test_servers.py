@@ -1,8 +1,6 @@
 """Servers that are odd, limited or failing, and mail that is."""
 
 import base64
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -11,7 +9,7 @@ from imapspam.config import Account
 from imapspam.imap.folders import Listed, assign_roles
 from imapspam.imap.wire import format_set, parse_rows, uid_sets
 from imapspam.sync import first_run
-from tests.support.box import LONG, Box
+from tests.support.box import LONG, Box, peak_megabytes
 from tests.support.mail import Mail, good, many, spam
 from tests.support.profiles import PROFILES, Profile
 from tests.support.relay import Cut
@@ -308,17 +306,7 @@ def heavy_mail():
 
 def test_heavy_mail_stays_within_memory_and_holds_nothing_up(box):
     box.user.deliver(*heavy_mail(), spam(1))
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", measure, *box.command("run", "--once")],
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    assert int(done.stdout.split()[-1]) < (300 << 20 if sys.platform == "darwin" else 300 << 10)
+    assert peak_megabytes(box.command("run", "--once")) < 300
     assert box.user.where(spam(1)) == ["junk"]
 
 

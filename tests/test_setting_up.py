@@ -5,7 +5,6 @@ import os
 import plistlib
 import pty
 import subprocess
-from contextlib import closing
 
 import pytest
 
@@ -15,7 +14,6 @@ from imapspam.errors import UsageError
 from tests.support.box import PROGRAM, cli
 from tests.support.dovecot import PASSWORD
 from tests.support.mail import spam
-from tests.support.tokens import TokenServer
 
 
 def converse(command, dialogue):
@@ -90,17 +88,22 @@ def test_init_from_flags_alone_never_overwrites(new_box):
     assert cli(*arguments).status == 2 and config.default_path().read_bytes() == written
 
 
-def test_init_with_oauth(new_box, monkeypatch):
-    box = new_box("outlook").fill()
-    with closing(TokenServer()) as server:
-        local = init.SIGN_IN_SERVICES["microsoft"]._replace(
-            token_url=f"{server.url}/token", sign_in_url=f"{server.url}/sign-in"
-        )
-        monkeypatch.setitem(init.SIGN_IN_SERVICES, "microsoft", local)
-        arguments = "init", box.username, *server_flags(box), "--oauth", "microsoft"
-        assert "App registrations" in cli(*arguments).out
-        assert "Backtest" in cli(*arguments, "--client-id", "my-client").out
-        assert cli("run", "--once") == (0, "", "")
+@pytest.mark.parametrize(
+    ("service", "profile", "advice"),
+    [("microsoft", "outlook", "App registrations"), ("google", "gmail", "Desktop app")],
+)
+def test_init_with_oauth(new_box, token_server, monkeypatch, service, profile, advice):
+    box = new_box(profile).fill()
+    local = init.SIGN_IN_SERVICES[service]._replace(
+        token_url=f"{token_server.url}/token", sign_in_url=f"{token_server.url}/sign-in"
+    )
+    monkeypatch.setitem(init.SIGN_IN_SERVICES, service, local)
+    monkeypatch.setattr("webbrowser.open", token_server.browse)
+    monkeypatch.setenv("IMAPSPAM_CLIENT_SECRET", "my-secret")
+    arguments = "init", box.username, *server_flags(box), "--oauth", service
+    assert advice in cli(*arguments).out
+    assert "Backtest" in cli(*arguments, "--client-id", "my-client").out
+    assert cli("run", "--once") == (0, "", "")
 
 
 @pytest.mark.parametrize(

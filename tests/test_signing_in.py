@@ -4,9 +4,6 @@ import logging
 import sys
 import threading
 import time
-from contextlib import closing
-from urllib.parse import parse_qsl, urlsplit
-from urllib.request import ProxyHandler, build_opener
 
 import keyring
 import pytest
@@ -19,7 +16,6 @@ from imapspam.providers import login_name
 from tests.support.dovecot import PASSWORD
 from tests.support.mail import spam
 from tests.support.relay import Cut
-from tests.support.tokens import TokenServer
 
 
 class MemoryKeyring(KeyringBackend):
@@ -179,26 +175,12 @@ def test_no_secret_or_body_reaches_a_log_or_the_database(new_box, caplog):
     assert PASSWORD.encode() not in everything and "confidential" not in output + caplog.text
 
 
-@pytest.fixture
-def token_server():
-    with closing(TokenServer()) as server:
-        yield server
-
-
 @pytest.mark.parametrize("token_file", ["tokens", ""])
 @pytest.mark.parametrize("provider", ["microsoft", "google"])
 def test_oauth_signs_in_and_refreshes_unattended(
     new_box, token_server, memory_keyring, monkeypatch, caplog, provider, token_file
 ):
-    def browser(link):
-        query = dict(parse_qsl(urlsplit(link).query))
-        token_server.challenge = query["code_challenge"]
-        redirect = f"{query['redirect_uri']}?code=granted&state={query['state']}"
-        threading.Thread(
-            target=lambda: build_opener(ProxyHandler({})).open(redirect).close()
-        ).start()
-
-    monkeypatch.setattr("webbrowser.open", browser)
+    monkeypatch.setattr("webbrowser.open", token_server.browse)
     caplog.set_level(logging.DEBUG)
     box = new_box("outlook")
     urls = {"token_url": f"{token_server.url}/token", "sign_in_url": f"{token_server.url}/sign-in"}

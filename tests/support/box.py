@@ -46,6 +46,17 @@ def cli(*arguments, stdin=b""):
     return Outcome(status, *(stream.buffer.getvalue().decode() for stream in (out, err)))
 
 
+def peak_megabytes(command):
+    """Of the largest process that a command runs. It must succeed without a warning."""
+    probe = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    done = subprocess.run([sys.executable, "-c", probe, *command], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return int(done.stdout.split()[-1]) >> (20 if sys.platform == "darwin" else 10)
+
+
 def eventually(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -5,7 +5,8 @@ import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 from tests.support.dovecot import PASSWORD
 
@@ -37,6 +38,14 @@ class TokenServer:
     def close(self):
         self.http.shutdown()
         self.http.server_close()
+
+    def browse(self, link):
+        """Stands in for the browser of a user who grants access."""
+        query = dict(parse_qsl(urlsplit(link).query))
+        self.challenge = query["code_challenge"]
+        redirect = f"{query['redirect_uri']}?code=granted&state={query['state']}"
+        opener = build_opener(ProxyHandler({}))
+        threading.Thread(target=lambda: opener.open(redirect).close()).start()
 
     def answer(self, path, form):
         if form.get("client_id") != "my-client":
