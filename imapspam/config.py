@@ -62,6 +62,12 @@ class Account(Struct):
     drafts_folder: Text = ""
     archive_folder: Text = ""
 
+    @property
+    def named_folders(self) -> dict[str, str]:
+        """By role. If two roles name one folder, the later one holds."""
+        roles = ("archive", "drafts", "sent", "trash", "junk")
+        return {role: name for role in roles if (name := getattr(self, f"{role}_folder"))}
+
 
 class Config(Struct):
     state_dir: Text = ""

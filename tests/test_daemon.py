@@ -120,14 +120,14 @@ def test_memory_and_handles_stay_flat_while_the_server_restarts(dovecot, tmp_pat
         samples = []
         for number in range(restarts + 1):
             is_filtered(box, spam(number))
-            goal = box.relay.count("LIST") + passes
-            eventually(lambda goal=goal: box.relay.count("LIST") >= goal, seconds=120)
+            goal = box.relay.count("NOOP") + passes
+            eventually(lambda goal=goal: box.relay.count("NOOP") >= goal, seconds=120)
             samples.append(footprint(process))
             box.user.client.logout()
             box.relay.cut()
             server.stop()
             server.start()
             box.user.connect()
-    print(f"{box.relay.count('LIST')} passes; (MB, handles): {samples}")
+    print(f"{box.relay.count('NOOP')} passes; (MB, handles): {samples}")
     assert samples[-1][0] - samples[0][0] <= 8
     assert samples[-1][1] - samples[0][1] <= 4  # a pass in progress holds that many

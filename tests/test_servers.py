@@ -69,6 +69,41 @@ def test_folders_can_be_set_in_the_config(new_box):
     assert outcome.status == 1 and "Typo (junk_folder) is not on the server" in outcome.err
 
 
+def test_a_pass_that_finds_nothing_lists_no_folders(anywhere):
+    box = anywhere.train()
+    box.once()
+    box.relay.commands.clear()
+    box.once()
+    searches_in_vain = box.relay.profile.useless_search  # so it cannot tell that Junk is unchanged
+    assert box.relay.count("LIST") == searches_in_vain
+
+
+def test_a_renamed_or_deleted_junk_is_noticed_with_no_new_mail(box):
+    box.run()
+    box.user.client.rename_folder("Junk", "Spam")
+    box.user.folders["junk"] = "Spam"
+    box.user.drag(good(1000), "inbox", "junk")
+    box.run()
+    assert (box.learned(), box.relay.count("CREATE")) == ((1, -1), 0)
+    box.user.client.select_folder("INBOX")
+    box.user.client.delete_folder("Spam")
+    box.once()
+    assert box.user.client.folder_exists("Junk")
+
+
+def test_a_better_junk_takes_over_before_anything_is_moved(new_box):
+    box = new_box(Profile(junk="Bulk", role_flags="")).train()
+    box.run()
+    box.user.create("Junk")
+    box.user.deliver(spam(2), to="Junk")
+    box.user.deliver(spam(1))
+    box.run()
+    assert (box.user.where(spam(1)), box.learned()) == (["Junk"], (1, 0))
+    box.user.drag(good(1000), "inbox", "Junk")
+    box.run()
+    assert box.learned() == (2, -1)
+
+
 @pytest.mark.parametrize("profile", ["dovecot", "icloud"])
 @pytest.mark.parametrize("refusal", ["NO [OVERQUOTA] full", "NO [TRYCREATE] no such folder"])
 def test_a_refused_move_leaves_the_message_and_names_the_folder(new_box, profile, refusal):

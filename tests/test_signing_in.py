@@ -157,7 +157,7 @@ def test_trouble_during_login_is_no_refusal(new_box, trouble):
 def test_a_silent_server_times_out(box, monkeypatch):
     monkeypatch.setattr(connection, "READ_SECONDS", 0.3)
     box.relay.before = lambda command: (
-        command.startswith("LIST") and setattr(box.relay.links[-1], "silent", True)
+        command.startswith("EXAMINE") and setattr(box.relay.links[-1], "silent", True)
     )
     outcome = box.cli("run", "--once")
     assert outcome.status == 1 and "timed out" in outcome.err

@@ -128,16 +128,15 @@ def _apparent_role(folder: Listed) -> Role:
 
 def _configured(folders: Sequence[Listed], account: Account) -> dict[str, Role]:
     roles = {}
-    for role in (Role.ARCHIVE, Role.DRAFTS, Role.SENT, Role.TRASH, Role.JUNK):
-        if wanted := getattr(account, f"{role}_folder"):
-            exact = [f.name for f in folders if wanted in (display_name(f.name), f.name)]
-            alike = [f.name for f in folders if wanted.lower() == display_name(f.name).lower()]
-            if not exact and not alike:
-                raise ServerError(
-                    f"the folder {wanted} ({role}_folder) is not on the server; "
-                    "create it, or correct the config"
-                )
-            roles[(exact or alike)[0]] = role
+    for role, wanted in account.named_folders.items():
+        exact = [f.name for f in folders if wanted in (display_name(f.name), f.name)]
+        alike = [f.name for f in folders if wanted.lower() == display_name(f.name).lower()]
+        if not exact and not alike:
+            raise ServerError(
+                f"the folder {wanted} ({role}_folder) is not on the server; "
+                "create it, or correct the config"
+            )
+        roles[(exact or alike)[0]] = Role(role)
     return roles
 
 

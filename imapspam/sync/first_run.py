@@ -18,6 +18,7 @@ LESSONS_OF_EACH_KIND = 2000
 
 
 def observe_first(reader: Reader, own_address: str) -> Observation:
+    reader.listing.refresh()
     read_elsewhere(reader, (Role.SENT,))
     inbox = reader.read(INBOX, reader.open(INBOX), LESSONS_OF_EACH_KIND)
     room = LESSONS_OF_EACH_KIND - sum(sighting.is_live for sighting in inbox)

@@ -43,6 +43,10 @@ def observe(reader: Reader, scope: Scope) -> Observation:
     view = reader.open(INBOX)
     most = sys.maxsize if reader.is_continuous(INBOX, view) else RESCAN_LIMIT
     arrivals = reader.read(INBOX, view, most)
+    if not (surveys or reader.sightings or reader.superseded):
+        return seen
+    watched_junk = reader.folders(Role.JUNK)
+    reader.listing.refresh()
     _mark_old(arrivals, scope)
     # Now, because opening a large inbox a second time can cost the server more than all the rest.
     reader.recheck(
@@ -50,7 +54,8 @@ def observe(reader: Reader, scope: Scope) -> Observation:
     )
 
     known = ledger.records(sighting.copy.identity for sighting in arrivals).values()
-    if not surveys and any(record.state in IN_JUNK for record in known):
+    junk_is_another = reader.folders(Role.JUNK) != watched_junk
+    if not surveys and (junk_is_another or any(record.state in IN_JUNK for record in known)):
         active |= _survey(reader, scope, seen)
     if arrivals:  # All Mail's copy of what we may now move must not look like a rescue later
         read_elsewhere(reader, (Role.ALL,))
@@ -65,6 +70,7 @@ def observe(reader: Reader, scope: Scope) -> Observation:
 
 def _survey(reader: Reader, scope: Scope, seen: Observation) -> set[str]:
     """Reads every folder that junk can go to. Returns the messages that need a fresh look."""
+    reader.listing.refresh()
     # Junk comes last: mail that leaves it meanwhile is then found by the next pass.
     read_elsewhere(reader, ELSEWHERE, trust_size=scope.after_moving)
     for junk in reader.folders(Role.JUNK):
@@ -114,9 +120,10 @@ def open_junk(reader: Reader, junk: str) -> tuple[FolderView, str]:
 
 def _junk_changed(reader: Reader) -> bool:
     for junk in reader.folders(Role.JUNK):
-        view, now = open_junk(reader, junk)
-        return not (now and reader.is_unchanged(junk, view, now))
-    return False
+        with tolerating_refusal():  # it may have been renamed or deleted
+            view, now = open_junk(reader, junk)
+            return not (now and reader.is_unchanged(junk, view, now))
+    return True
 
 
 def _read_junk(reader: Reader, junk: str, scope: Scope, seen: Observation) -> None:

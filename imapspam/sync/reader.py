@@ -11,6 +11,7 @@ from imapspam.imap.wire import Row
 from imapspam.store.ledger import Contact, Ledger
 from imapspam.store.records import Copy, Cursor
 from imapspam.sync.cases import Case, Presence, Sighting
+from imapspam.sync.listing import Listing
 from imapspam.text.envelope import read_envelope, read_sent
 
 MAX_STRIKES = 3  # a message that fails to come this many times is left alone
@@ -18,10 +19,8 @@ RESCAN_LIMIT = 10_000  # newest messages read in a rebuilt inbox or Junk
 
 
 class Reader:
-    def __init__(
-        self, mailbox: Mailbox, ledger: Ledger, roles: dict[str, Role], now: float
-    ) -> None:
-        self.mailbox, self.ledger, self.roles, self.now = mailbox, ledger, roles, now
+    def __init__(self, mailbox: Mailbox, ledger: Ledger, listing: Listing, now: float) -> None:
+        self.mailbox, self.ledger, self.listing, self.now = mailbox, ledger, listing, now
         self.stored = ledger.cursors()
         self.cursors: dict[str, Cursor] = {}  # those that have moved
         self.sightings: dict[tuple[str, int], Sighting] = {}
@@ -32,6 +31,10 @@ class Reader:
         self.refused: list[tuple[str, int]] = []
         self.answered: list[tuple[str, int]] = []  # had strikes, and now came or are gone
         self._opened: tuple[str, bool] | None = None
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        return self.listing.roles
 
     def folders(self, *roles: Role) -> list[str]:
         return [name for role in roles for name in self.roles if self.roles[name] == role]

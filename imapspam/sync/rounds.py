@@ -7,8 +7,7 @@ crash. So recovery is not a rare path, and no server's COPYUID has to be believe
 import time
 
 from imapspam.config import Account, Filter
-from imapspam.errors import ServerError
-from imapspam.imap.folders import Role, display_name
+from imapspam.imap.folders import display_name
 from imapspam.imap.mailbox import Mailbox
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
@@ -19,6 +18,7 @@ from imapspam.sync.cases import Case, Decision
 from imapspam.sync.contacts import known_senders
 from imapspam.sync.decide import Context, decide
 from imapspam.sync.first_run import decide_first, observe_first
+from imapspam.sync.listing import Listing
 from imapspam.sync.observe import Observation, Scope, observe
 from imapspam.sync.reader import MAX_STRIKES, Reader
 from imapspam.sync.report import Progress, Report
@@ -45,7 +45,7 @@ class Pass:
         self.now = time.time()
         self.progress = progress
         self._mailbox, self._account = mailbox, account
-        self._roles = mailbox.roles()
+        self._listing = Listing(mailbox, database, account)
         self._transferred: set[str] = set()
         self._refused: set[tuple[str, int]] = set()
         place = f"{account.username} {account.host}".lower()
@@ -56,14 +56,10 @@ class Pass:
 
     def run(self, only_moves: bool = False) -> None:
         """With `only_moves`, lessons and verdicts are left for the next pass."""
-        if Role.JUNK not in self._roles.values():
-            self._mailbox.create_junk()
-            self._roles = self._mailbox.roles()
-            if Role.JUNK not in self._roles.values():
-                raise ServerError("the server has no Junk folder; create one, or set junk_folder")
+        self._listing.may_create_junk = True
         self._transferred.clear()
         for number in range(MAX_ROUNDS):
-            reader = self.reader()
+            reader = self._reader()
             decisions = self._decide(reader, only_moves, after_moving=number > 0)
             moved = act(reader, decisions)
             self.report.moved += moved
@@ -77,14 +73,18 @@ class Pass:
         self.report.moved = [decision.record for decision in decisions if decision.transfer]
 
     def reader(self) -> Reader:
-        reader = Reader(self._mailbox, self.ledger, self._roles, self.now)
-        reader.strikes |= dict.fromkeys(self._refused, MAX_STRIKES)  # one try a pass
-        return reader
+        self._listing.refresh()
+        return self._reader()
 
     def senders(self, cases: dict[str, Case]) -> Senders:
         envelopes = [s.envelope for case in cases.values() for s in case.sightings if s.envelope]
         records = [case.record for case in cases.values() if case.record]
         return known_senders(self.ledger, self._account, self.settings, envelopes, records)
+
+    def _reader(self) -> Reader:
+        reader = Reader(self._mailbox, self.ledger, self._listing, self.now)
+        reader.strikes |= dict.fromkeys(self._refused, MAX_STRIKES)  # one try a pass
+        return reader
 
     def _decide(self, reader: Reader, only_moves: bool, after_moving: bool) -> list[Decision]:
         """Observes, decides, and stores the decisions with all that led to them in one step."""
@@ -157,7 +157,7 @@ class Pass:
             if not _is_unchanged(decision, seen.cases[decision.record.identity], reader.rebuilt)
         ]
         self.ledger.save([d.record for d in changed], [copy for d in changed for copy in d.copies])
-        self.ledger.save_cursors(reader.cursors.values(), self._roles)
+        self.ledger.save_cursors(reader.cursors.values(), reader.roles)
         for folder, uid in reader.answered:
             self.ledger.set_strikes(folder, uid, 0)
         for folder, uid in reader.refused:
