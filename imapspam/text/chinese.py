@@ -1,10 +1,12 @@
 """Chinese word segmentation. The dictionaries load on first use."""
 
 import re
+import sys
 import threading
 import warnings
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from importlib.util import find_spec
 from operator import add
@@ -54,8 +56,9 @@ class JiebaSegmenter:
     """
 
     def __init__(self) -> None:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # invalid escapes and pkg_resources
+        # jieba works as well without pkg_resources, which takes a tenth of a second to load.
+        with warnings.catch_warnings(), _hiding("pkg_resources"):
+            warnings.simplefilter("ignore")  # invalid escapes
             import jieba
 
         self._jieba = jieba.Tokenizer()
@@ -83,3 +86,14 @@ class JiebaSegmenter:
             frequencies[word] = int(frequency)
             for end in range(1, len(word)):
                 frequencies.setdefault(word[:end], 0)
+
+
+@contextmanager
+def _hiding(module: str) -> Iterator[None]:
+    """Makes importing a module fail, unless it is loaded already."""
+    sys.modules.setdefault(module, None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if not sys.modules.get(module):
+            sys.modules.pop(module, None)
