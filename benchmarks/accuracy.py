@@ -1,6 +1,7 @@
 """Errors beside bogofilter's, on corpora in TREC layout."""
 
 import argparse
+import random
 import tempfile
 from pathlib import Path
 
@@ -51,8 +52,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+", type=Path)
     parser.add_argument("--only", choices=parts)
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many first messages")
+    parser.add_argument("--shuffle", type=int, metavar="SEED", help="put the mail in another order")
     arguments = parser.parse_args()
     for path in arguments.corpora:
         print(path.name)
+        corpus = entries(path)[arguments.skip :]
+        if arguments.shuffle is not None:
+            random.Random(arguments.shuffle).shuffle(corpus)
         for name in [arguments.only] if arguments.only else parts:
-            parts[name](entries(path))
+            parts[name](corpus)
