@@ -31,10 +31,16 @@ def as_delivered(entry, stamp=""):
     return Mail(entry.source.name, (head + raw).replace(b"\n", b"\r\n"))
 
 
-def timed(command, **options):
+def stopwatch(work):
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options)
+    work()
     return time.perf_counter() - start
+
+
+def timed(command, **options):
+    return stopwatch(
+        lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options)
+    )
 
 
 def evaluate(chosen, *options):

@@ -5,12 +5,11 @@ import itertools
 import os
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common import Bogofilter, as_delivered, entries, evaluate, timed
+from benchmarks.common import Bogofilter, as_delivered, entries, evaluate, stopwatch, timed
 from benchmarks.isbg import isbg
 from tests.support.box import PROGRAM, Box, peak_megabytes
 from tests.support.dovecot import Dovecot
@@ -25,12 +24,6 @@ def alternately(*measurements, repeats=REPEATS):
     """The median of each, taken in turns so that a noisy machine treats them alike."""
     rounds = [[measure() for measure in measurements] for _ in range(repeats)]
     return [median(column) for column in zip(*rounds, strict=True)]
-
-
-def stopwatch(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 class Bench:

@@ -12,15 +12,24 @@ from imapspam.errors import ImapspamError
 
 # Each command's module, in the order of the help.
 COMMANDS = {
-    **{name: name for name in ("init", "login", "run")},
+    "init": "init",
+    "login": "login",
+    "run": "run",
     "status": "state",
     "review": "corrections",
     "explain": "explain",
-    **dict.fromkeys(("undo", "sweep"), "corrections"),
-    **{name: name for name in ("doctor", "service")},
-    **dict.fromkeys(("export", "backup", "restore"), "state"),
-    **dict.fromkeys(("train", "classify", "tokens"), "files"),
-    **{name: name for name in ("evaluate", "demo")},
+    "undo": "corrections",
+    "sweep": "corrections",
+    "doctor": "doctor",
+    "service": "service",
+    "export": "state",
+    "backup": "state",
+    "restore": "state",
+    "train": "files",
+    "classify": "files",
+    "tokens": "files",
+    "evaluate": "evaluate",
+    "demo": "demo",
 }
 
 

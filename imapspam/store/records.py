@@ -20,7 +20,6 @@ class State(StrEnum):
 
 
 IN_JUNK = (State.JUNKED, State.JUNK)
-IN_TRANSIT = (State.MOVING, State.RETURNING)
 
 
 class Reason(StrEnum):
