@@ -4,6 +4,12 @@
 class ImapspamError(Exception):
     exit_status = 1
 
+    @property
+    def message(self) -> str:
+        """The text that the error was made with. Unlike `str`, this keeps it translatable."""
+        text: str = self.args[0]
+        return text
+
 
 class UsageError(ImapspamError):
     """A mistake in the command line or the config."""

@@ -65,7 +65,7 @@ def invoke(arguments: list[str]) -> int:
     try:
         return int(app.main(arguments, prog_name="imapspam", standalone_mode=False) or 0)
     except ImapspamError as error:
-        complain(str(error))
+        complain(error.message)
         return error.exit_status
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from imapspam.language import translated
 from imapspam.store.records import Record
 from imapspam.sync.report import Progress, no_progress
 
@@ -15,7 +16,7 @@ _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\
 
 
 def plain(text: str) -> str:
-    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], translated(text))
 
 
 def say(*lines: str) -> None:
@@ -33,7 +34,7 @@ def paragraph(text: str, indent: str = "") -> None:
     import textwrap
 
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10_000
-    for line in text.split("\n"):
+    for line in translated(text).split("\n"):
         wide = sum(ord(character) > 0x2E7F for character in line)
         wrapped = textwrap.wrap(
             plain(line),
