@@ -16,10 +16,10 @@ from imapspam.credentials import read_credential
 from imapspam.errors import BusyError, ImapspamError, LoginRefusedError
 from imapspam.imap.connection import Connection
 from imapspam.imap.idle import watch_inbox
+from imapspam.running.backoff import LONGEST_WAIT
+from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
-from imapspam.sync.backoff import LONGEST_WAIT
-from imapspam.sync.session import Session
 
 LONGEST_PAUSE_SECONDS = 300
 IDLE_RENEWAL_SECONDS = (2, 240)  # the poll interval, kept within these

@@ -8,10 +8,10 @@ import click
 from imapspam.cli.output import SHORT_ID, attended, print_json, progress_bar, say, score_text, table
 from imapspam.cli.selection import Selection, json_option
 from imapspam.errors import UsageError
+from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.records import DAY, Record
-from imapspam.sync.session import Session
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 

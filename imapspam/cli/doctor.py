@@ -17,9 +17,9 @@ from imapspam.errors import ImapspamError, UsageError
 from imapspam.imap.connection import Connection, probe
 from imapspam.imap.folders import INBOX, Role, display_name
 from imapspam.imap.mailbox import Mailbox
+from imapspam.running.backoff import forget_refusal
 from imapspam.store.database import open_database
 from imapspam.store.readiness import missing_lessons, read_totals
-from imapspam.sync.backoff import forget_refusal
 
 AS_CRON = """
 import pathlib, sys

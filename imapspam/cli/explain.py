@@ -12,9 +12,9 @@ from imapspam.cli.output import complain, paragraph, print_json, say, score_text
 from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
 from imapspam.errors import ImapspamError, UsageError
+from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.store.records import IN_JUNK, Reason, Record, State
-from imapspam.sync.session import Session
 
 REASONS = {
     Reason.SCORE: "of its score",

@@ -25,10 +25,10 @@ from imapspam.providers import (
     Security,
     provider_for,
 )
+from imapspam.running.backoff import forget_refusal
+from imapspam.running.session import Session
 from imapspam.store.database import open_database
-from imapspam.sync.backoff import forget_refusal
 from imapspam.sync.report import Report
-from imapspam.sync.session import Session
 
 RunsAs = Literal["desktop", "cron", "headless"]
 WAYS_TO_RUN: dict[RunsAs, str] = {

@@ -10,8 +10,8 @@ from imapspam.config import Account
 from imapspam.credentials import Credential, read_credential, vault
 from imapspam.errors import LoginRefusedError, ServerError, UsageError
 from imapspam.imap.connection import Connection
+from imapspam.running.backoff import forget_refusal
 from imapspam.store.database import open_database
-from imapspam.sync.backoff import forget_refusal
 
 TRIES = 3
 

@@ -11,9 +11,9 @@ import click
 from imapspam.cli.output import complain, describe, progress_bar, say, score_text, when
 from imapspam.cli.selection import Selection
 from imapspam.errors import BusyError, ImapspamError, StoreError, UsageError
+from imapspam.running.session import Session
 from imapspam.store.records import State
 from imapspam.sync.report import Progress, Report, no_progress
-from imapspam.sync.session import Session
 
 
 @click.command()

@@ -12,8 +12,8 @@ from imapspam import config, private
 from imapspam.demo import samples
 from imapspam.demo.samples import Sample
 from imapspam.demo.server import embedded_server
+from imapspam.running.session import Session
 from imapspam.sync.report import Report
-from imapspam.sync.session import Session
 from imapspam.text.envelope import read_envelope
 
 

@@ -8,10 +8,10 @@ from imapspam.config import Account, Config
 from imapspam.errors import ConnectionLostError, ImapspamError, StoreError
 from imapspam.imap.connection import Connection
 from imapspam.imap.mailbox import Mailbox
+from imapspam.running.backoff import sign_in
 from imapspam.store.database import Database, locked, open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.records import DAY
-from imapspam.sync.backoff import sign_in
 from imapspam.sync.reader import MAX_STRIKES
 from imapspam.sync.report import Progress, Report, no_progress
 from imapspam.sync.rounds import Pass, unreadable_warning
