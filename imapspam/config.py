@@ -74,6 +74,7 @@ class Config(Struct):
     poll_seconds: Annotated[
         float, Meta(gt=0, le=86400, description="a number above 0, up to 86400")
     ] = 60
+    notify_command: Command = ""
     filter: Filter = msgspec.field(default_factory=Filter)
     accounts: Annotated[list[Account], Meta(description="tables headed [[accounts]]")] = []
 

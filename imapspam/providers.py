@@ -132,6 +132,14 @@ def provider_for(address: str) -> Provider | None:
     return next((known for known in PROVIDERS.values() if domain in known.domains.split()), None)
 
 
+def login_names(address: str, host: str) -> list[str]:
+    """Returns the user names to try, in order. iCloud accounts differ in which one they take."""
+    known = provider_for(address)
+    if known and known.host == host and known.signs_in_by_local_part:
+        return [address.partition("@")[0], address]
+    return [address]
+
+
 def login_name(address: str, host: str) -> str:
     known = provider_for(address)
     by_local_part = known and known.host == host and known.signs_in_by_local_part

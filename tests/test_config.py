@@ -1,5 +1,6 @@
 """Settings and the command line."""
 
+import logging
 import subprocess
 from pathlib import Path
 
@@ -96,3 +97,16 @@ def test_help_version_and_completion(monkeypatch):
     ):
         monkeypatch.setenv(name, value)
     assert subprocess.run(PROGRAM, capture_output=True, text=True).stdout.split() == ["plain,sweep"]
+
+
+@pytest.mark.parametrize("arguments", [["--debug", "run"], ["run", "--debug"]])
+def test_a_fault_of_ours_is_one_line_and_debug_shows_the_traceback(monkeypatch, arguments):
+    def fail(selection):
+        logging.getLogger("imapclient").debug("a library's secret")
+        raise KeyError("\x1b[2J")
+
+    monkeypatch.setattr("imapspam.cli.selection.Selection.accounts", fail)
+    status, _, err = cli(*arguments)
+    assert status == 1 and "Traceback" in err and "secret" not in err and "\x1b" not in err
+    status, _, err = cli("run")
+    assert (status, err.count("\n")) == (1, 1) and "--debug" in err

@@ -6,9 +6,11 @@ from pathlib import Path
 import click
 
 from imapspam import __version__
+from imapspam.cli import debug
 from imapspam.cli.output import complain
 from imapspam.cli.selection import PATH, Selection
-from imapspam.errors import ImapspamError
+from imapspam.errors import ImapspamError, UsageError
+from imapspam.language import Phrase
 
 # Each command's module, in the order of the help.
 COMMANDS = {
@@ -43,10 +45,14 @@ class _LazyGroup(click.Group):
         command: click.Command = getattr(
             import_module(f"imapspam.cli.{COMMANDS[cmd_name]}"), cmd_name
         )
+        if debug.OPTION not in command.params:
+            command.params.append(debug.OPTION)
         return command
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_LazyGroup, params=[debug.OPTION], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.option(
     "--config", type=PATH, metavar="FILE", envvar="IMAPSPAM_CONFIG", help="The config file."
 )
@@ -64,20 +70,42 @@ def app(context: click.Context, config: Path | None, account: str | None) -> Non
 def invoke(arguments: list[str]) -> int:
     try:
         return int(app.main(arguments, prog_name="imapspam", standalone_mode=False) or 0)
-    except ImapspamError as error:
-        complain(error.message)
-        return error.exit_status
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        return 2
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "imapspam"
-        complain(f"{' '.join(error.format_message().split()).rstrip('.')}; see `{command} --help`")
-        return 2
-    except click.Abort:
-        complain("cancelled")
-        return 1
-    except OSError as error:
-        place = error.filename or "the output"
-        complain(f"cannot use {place}: {error.strerror}; check the path and the disk")
-        return 1
+        return UsageError.exit_status
+    except Exception as error:
+        debug.LOGGER.debug("the command failed", exc_info=True)
+        failure = _as_failure(error)
+        complain(failure.message)
+        return failure.exit_status
+    finally:
+        debug.switch_off()
+
+
+def _as_failure(error: Exception) -> ImapspamError:
+    if isinstance(error, ImapspamError):
+        return error
+    if isinstance(error, click.UsageError):
+        return UsageError(
+            Phrase(
+                "{mistake}; see `{command} --help`",
+                mistake=" ".join(error.format_message().split()).rstrip("."),
+                command=error.ctx.command_path if error.ctx else "imapspam",
+            )
+        )
+    if isinstance(error, click.Abort):
+        return ImapspamError(Phrase("cancelled"))
+    if isinstance(error, OSError) and error.strerror:
+        return ImapspamError(
+            Phrase(
+                "cannot use {place}: {cause}; check the path and the disk",
+                place=error.filename or Phrase("the output"),
+                cause=error.strerror,
+            )
+        )
+    return ImapspamError(
+        Phrase(
+            "unexpected {kind}; run the command again with --debug, and report what it prints",
+            kind=type(error).__name__,
+        )
+    )
