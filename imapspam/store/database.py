@@ -4,12 +4,14 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 from zlib import crc32
 
 from imapspam import private
 from imapspam.errors import BusyError, StoreError
+from imapspam.language import Phrase
 from imapspam.store import schema
 
 BUSY_SECONDS = 60
@@ -96,7 +98,9 @@ def locked(path: Path, wait: float = BUSY_SECONDS) -> Iterator[None]:
         try:
             lock.acquire(timeout=wait)
         except Timeout:
-            raise BusyError("another imapspam is working on this account; try again soon") from None
+            raise BusyError(
+                Phrase("another imapspam is working on this account; try again soon")
+            ) from None
     try:
         yield
     finally:
@@ -126,13 +130,17 @@ def _connect(path: Path, mode: Mode) -> sqlite3.Connection:
             path.touch(mode=0o600)
     elif not path.exists() or not path.stat().st_size:
         return sqlite3.connect(":memory:", isolation_level=None)
-    connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
-    if mode != "scratch":
-        return connection
-    with closing(connection):
-        copy = sqlite3.connect(":memory:", isolation_level=None)
-        connection.backup(copy)
-    return copy
+    connect = partial(sqlite3.connect, path, timeout=BUSY_SECONDS, isolation_level=None)
+    if mode == "write":
+        return connect()
+    with closing(connect()) as original:
+        [version] = original.execute("PRAGMA user_version").fetchone()
+        # An earlier format has to be migrated, which only a writer may do to the file itself.
+        if mode == "scratch" or version < schema.VERSION:
+            copy = sqlite3.connect(":memory:", isolation_level=None)
+            original.backup(copy)
+            return copy
+    return connect()
 
 
 def _prepare(database: Database) -> None:
@@ -151,22 +159,45 @@ def _prepare(database: Database) -> None:
     )
     if version > schema.VERSION:
         raise StoreError(
-            f"{database.path} was written by a newer imapspam (format {version}); upgrade imapspam"
+            Phrase(
+                "{path} was written by a newer imapspam (format {version}); upgrade imapspam",
+                path=database.path,
+                version=version,
+            )
         )
-    if (application, version) != (schema.APPLICATION_ID, schema.VERSION):
+    if application != schema.APPLICATION_ID or version < 1:
         raise database.damaged()
-    if pages * page_size <= ALWAYS_CHECKED_BYTES:
+    if version < schema.VERSION:
+        _migrate(database)
+    elif pages * page_size <= ALWAYS_CHECKED_BYTES:
         database.check()
+
+
+def _migrate(database: Database) -> None:
+    from imapspam.store.migration import from_format_1
+
+    with database.transaction():
+        # Another process may have migrated the file while we waited for the transaction.
+        if database.column("PRAGMA user_version") == [1]:
+            database.check()
+            from_format_1(database.connection)
 
 
 def _damaged(path: Path) -> StoreError:
     return StoreError(
-        f"{path} is damaged or is not an imapspam database, and was left untouched; "
-        "use `imapspam restore` with a good backup, or move it away to start afresh"
+        Phrase(
+            "{path} is damaged or is not an imapspam database, and was left untouched; "
+            "use `imapspam restore` with a good backup, or move it away to start afresh",
+            path=path,
+        )
     )
 
 
 def _unusable(path: Path, cause: str) -> StoreError:
     return StoreError(
-        f"cannot use {path}: {cause}; check that its disk has room and its folder is writable"
+        Phrase(
+            "cannot use {path}: {cause}; check that its disk has room and its folder is writable",
+            path=path,
+            cause=cause,
+        )
     )

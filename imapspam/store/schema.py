@@ -3,7 +3,7 @@
 from imapspam.store import ledger_schema
 
 APPLICATION_ID = 0x494D5350  # "IMSP"
-VERSION = 1
+VERSION = 2
 
 MODEL_TABLES = """
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
