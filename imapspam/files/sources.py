@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from imapspam.errors import UsageError
 from imapspam.text.charsets import to_text
-from imapspam.text.headers import MAX_MESSAGE_BYTES, split_message
+from imapspam.text.headers import split_message
+from imapspam.text.mime import MAX_RAW_BYTES, thinned
 
 _MBOX_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*From ")
 # A date and then a header must follow, since not every program escapes "From " in a body.
@@ -44,16 +45,16 @@ def find_messages(path: Path, warn: Callable[[str], None]) -> list[Source]:
 
 
 def read_message(source: Source) -> bytes:
-    start, end = source.span or (0, MAX_MESSAGE_BYTES)
+    start, end = source.span or (0, MAX_RAW_BYTES)
     try:
         with open(source.path, "rb", buffering=0) as file:
             file.seek(start)
             raw = file.read(
-                min(end, os.fstat(file.fileno()).st_size, start + MAX_MESSAGE_BYTES) - start
+                min(end, os.fstat(file.fileno()).st_size, start + MAX_RAW_BYTES) - start
             )
     except OSError as error:
         raise _unreadable(source.path, error) from None
-    return _ESCAPED_FROM.sub(rb"\1", raw) if source.span else as_mail(raw)
+    return _ESCAPED_FROM.sub(rb"\1", thinned(raw)) if source.span else thinned(as_mail(raw))
 
 
 def as_mail(raw: bytes) -> bytes:

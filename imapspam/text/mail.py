@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from imapspam.text.charsets import to_text
 from imapspam.text.headers import Headers
 from imapspam.text.html import read_html
-from imapspam.text.mime import Part, leaves
+from imapspam.text.mime import Kind, Part, leaves
 from imapspam.text.words import undisguised, visible
 
 MAX_TEXT_CHARACTERS = 60_000
@@ -29,12 +29,12 @@ def read_mail(headers: Headers, body: bytes) -> Mail:
     pages = 0
     # HTML comes first: clients show it, so the plain alternative is where decoy text goes.
     for part in sorted(
-        mail.parts, key=lambda part: (bool(part.filename), part.content_type != "text/html")
+        mail.parts, key=lambda part: (bool(part.filename), part.kind is not Kind.HTML)
     ):
         if not part.content or len(mail.text) >= MAX_TEXT_CHARACTERS:
             continue
         text = to_text(part.content, part.charset)
-        is_html = part.content_type == "text/html" or _LOOKS_LIKE_HTML.search(text, 0, 300)
+        is_html = part.kind is Kind.HTML or _LOOKS_LIKE_HTML.search(text, 0, 300)
         if is_html and pages < MAX_HTML_PARTS:
             pages += 1
             text, tags, links = read_html(text)

@@ -4,71 +4,173 @@ The standard library's parser has no bound on parts or nesting and gives up on t
 multiparts that spam is full of, so parts are cut here; it still reads the header values.
 """
 
-import binascii
 import re
-import string
 from collections.abc import Iterator
+from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
-from imapspam.text.headers import Headers, decode_value, split_message, split_part
+from imapspam.text.headers import (
+    MAX_HEADER_BYTES,
+    MAX_MESSAGE_BYTES,
+    Headers,
+    decode_value,
+    split_message,
+    split_part,
+)
+from imapspam.text.transfer import transfer_decode
 
 MAX_PARTS = 200
 MAX_DEPTH = 20
+# How far into a message `thinned` looks. Most providers refuse mail that is larger than this.
+MAX_RAW_BYTES = 40 << 20
+MAX_DASHED_LINES = 10_000  # that `thinned` examines as possible boundaries
+BOUNDARY_SEARCH_BYTES = 2500  # how far into a body an undeclared boundary is looked for
 
-_BASE64 = (string.ascii_letters + string.digits + "+/=").encode()
-_NOT_BASE64 = bytes(set(range(256)) - set(_BASE64))
+
+class Kind(Enum):
+    """How the content of a part is read."""
+
+    HTML = auto()
+    PLAIN = auto()
+    CALENDAR = auto()
+    MESSAGE = auto()
+    SIGNED = auto()  # S/MIME that holds the message inside the signature
+    UNREAD = auto()
+
+
+_KIND_BY_TYPE = {
+    **dict.fromkeys(("text/html", "application/xhtml+xml"), Kind.HTML),
+    **dict.fromkeys(("text/calendar", "text/x-vcalendar", "application/ics"), Kind.CALENDAR),
+    **dict.fromkeys(("message/rfc822", "message/global"), Kind.MESSAGE),
+    **dict.fromkeys(("application/pkcs7-mime", "application/x-pkcs7-mime"), Kind.SIGNED),
+}
+# A mail client opens an attachment by its name, whatever type the sender declared.
+_KIND_BY_EXTENSION = {
+    **dict.fromkeys(("html", "htm", "shtml", "shtm", "xhtml", "xht", "hta", "svg"), Kind.HTML),
+    **dict.fromkeys(("txt", "text"), Kind.PLAIN),
+    **dict.fromkeys(("ics", "ical", "vcs"), Kind.CALENDAR),
+    **dict.fromkeys(("eml", "mht", "mhtml"), Kind.MESSAGE),
+    "p7m": Kind.SIGNED,
+}
 _CONTENT_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
 _LIKELY_BOUNDARY = re.compile(rb"(?im)^--(\S{1,200})[ \t]*\n(?=content-|\n(?s:.*?)^--\1)")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
 class Part(NamedTuple):
+    kind: Kind
     content_type: str
     charset: str
     encoding: str
     filename: str
     content: bytes  # empty unless the part is text
+    is_alternative: bool  # a client shows either this part or another in its place
+
+
+def is_read(headers: Headers) -> bool:
+    """Says from a part's headers whether its content is ever read.
+
+    Where it is not, no token depends on that content or on its size.
+    """
+    return _kind(headers, _content_type(headers), _filename(headers)) is not Kind.UNREAD
+
+
+def thinned(raw: bytes) -> bytes:
+    """Drops the content of unread parts from a message that is too large to be read whole.
+
+    Text behind a large attachment then falls within `MAX_MESSAGE_BYTES`.
+    """
+    if len(raw) <= MAX_MESSAGE_BYTES:
+        return raw
+    first, *pieces = raw[:MAX_RAW_BYTES].split(b"\n--", MAX_DASHED_LINES)
+    kept = [first]
+    boundaries = _boundaries(*split_message(first))
+    in_unread_part = False
+    for piece in pieces:
+        line, _, section = piece[:MAX_HEADER_BYTES].partition(b"\n")
+        if line.rstrip() in boundaries:
+            headers, body = split_part(section.replace(b"\r", b""))
+            boundaries |= _boundaries(headers, body)
+            in_unread_part = not is_read(headers)
+            end_of_headers = _BLANK_LINE.search(piece) if in_unread_part else None
+            kept.append(piece[: end_of_headers.end()] if end_of_headers else piece)
+        elif not in_unread_part or line.rstrip().removesuffix(b"--") in boundaries:
+            in_unread_part = False
+            kept.append(piece)
+    return b"\n--".join(kept)[:MAX_MESSAGE_BYTES]
+
+
+def _boundaries(headers: Headers, body: bytes) -> set[bytes]:
+    """Returns the boundary that a part declares, or that the message inside it does."""
+    if _content_type(headers).startswith("message/"):
+        headers, _ = split_message(body)
+    boundary = headers.parameter("content-type", "boundary")
+    return {boundary.encode("latin-1")} if boundary else set()
 
 
 def leaves(headers: Headers, body: bytes) -> list[Part]:
-    return [part for part in islice(_walk(headers, body, 0), MAX_PARTS) if part]
+    """Returns the parts of a message in order, without the multiparts that hold them."""
+    return [part for part in islice(_walk(headers, body, 0, False), MAX_PARTS) if part]
 
 
-def _walk(headers: Headers, body: bytes, depth: int) -> Iterator[Part | None]:
-    """Yields None for each container, so that containers count against the limit too."""
-    declared = _CONTENT_TYPE.match(headers.raw("content-type").strip('"'))
-    content_type = declared[0].lower() if declared else "text/plain"
-    encoding = headers.raw("content-transfer-encoding").strip('"; ').lower()
-    filename = decode_value(
-        headers.parameter("content-disposition", "filename")
-        or headers.parameter("content-type", "name")
-    )
+def _walk(headers: Headers, body: bytes, depth: int, is_alternative: bool) -> Iterator[Part | None]:
+    """Yields None for each multipart, so that those count against the limit too."""
+    content_type, filename = _content_type(headers), _filename(headers)
     if depth < MAX_DEPTH and content_type.startswith("multipart/"):
         sections = _sections(body, headers.parameter("content-type", "boundary"))
         if sections:
             yield None
+            has_alternatives = content_type == "multipart/alternative"
             for section in sections:
-                yield from _walk(*split_part(section), depth + 1)
+                yield from _walk(*split_part(section), depth + 1, has_alternatives)
             return
-    if depth < MAX_DEPTH and (
-        content_type in ("message/rfc822", "message/global") or filename.lower().endswith(".eml")
-    ):
-        inner_headers, inner_body = split_message(_transfer_decode(body, encoding))
-        yield Part(content_type, "utf-8", "", filename, inner_headers.text("subject").encode())
-        yield from _walk(inner_headers, inner_body, depth + 1)
-        return
-    is_text = content_type.startswith(("text/", "multipart/", "message/"))
-    content = _transfer_decode(body, encoding) if is_text else b""
+    kind = _kind(headers, content_type, filename)
+    encoding = headers.raw("content-transfer-encoding").strip('"; ').lower()
     charset = headers.parameter("content-type", "charset").strip("'\" ").lower()
-    yield Part(content_type, charset, encoding, filename, content)
+    content = b"" if kind is Kind.UNREAD else transfer_decode(body, encoding)
+    if kind is Kind.MESSAGE and depth < MAX_DEPTH:
+        inner_headers, inner_body = split_message(content)
+        subject = inner_headers.text("subject").encode()
+        yield Part(Kind.PLAIN, content_type, "utf-8", "", filename, subject, False)
+        yield from _walk(inner_headers, inner_body, depth + 1, False)
+    elif kind is Kind.SIGNED:
+        yield Part(kind, content_type, charset, encoding, filename, b"", False)
+        if depth < MAX_DEPTH and (signed := _signed_content(content)):
+            yield from _walk(*split_message(signed), depth + 1, False)
+    else:
+        yield Part(kind, content_type, charset, encoding, filename, content, is_alternative)
+
+
+def _content_type(headers: Headers) -> str:
+    declared = _CONTENT_TYPE.match(headers.raw("content-type").strip('"'))
+    return declared[0].lower() if declared else "text/plain"
+
+
+def _filename(headers: Headers) -> str:
+    return decode_value(
+        headers.parameter("content-disposition", "filename")
+        or headers.parameter("content-type", "name")
+    )
+
+
+def _kind(headers: Headers, content_type: str, filename: str) -> Kind:
+    _, dot, extension = filename.lower().rstrip(". ").rpartition(".")
+    kind = _KIND_BY_TYPE.get(content_type) or _KIND_BY_EXTENSION.get(extension if dot else "")
+    if kind is Kind.SIGNED and "enveloped" in headers.raw("content-type").lower():
+        return Kind.UNREAD  # it is encrypted
+    if kind:
+        return kind
+    is_text = content_type.startswith(("text/", "multipart/", "message/"))
+    return Kind.PLAIN if is_text else Kind.UNREAD
 
 
 def _sections(body: bytes, declared: str) -> list[bytes]:
-    """The parts of a multipart body; none if it has no boundary, declared or apparent."""
+    """Returns the parts of a multipart body, or none if no boundary is declared or apparent."""
     body = b"\n" + body
     boundary = declared.encode("latin-1")
     if not boundary or b"\n--" + boundary not in body:
-        apparent = _LIKELY_BOUNDARY.search(body, 0, 2500)
+        apparent = _LIKELY_BOUNDARY.search(body, 0, BOUNDARY_SEARCH_BYTES)
         if not apparent:
             return []
         boundary = apparent[1]
@@ -82,28 +184,12 @@ def _sections(body: bytes, declared: str) -> list[bytes]:
     return sections
 
 
-def _transfer_decode(body: bytes, encoding: str) -> bytes:
-    if encoding == "quoted-printable":
-        return binascii.a2b_qp(re.sub(rb"=[ \t]+\n", b"=\n", body))
-    return _decode_base64(body) if encoding == "base64" else body
+def _signed_content(data: bytes) -> bytes:
+    """Returns what a CMS signature encloses, or nothing if it is damaged or encrypted."""
+    from asn1crypto.cms import ContentInfo  # type: ignore[import-untyped]
 
-
-def _decode_base64(body: bytes) -> bytes:
-    """Decodes the leading lines that are base64, and keeps the rest, such as a list footer."""
-    lines = body.split(b"\n")
-    encoded: list[bytes] = []
-    started = False
-    for line in map(bytes.strip, lines):
-        foreign = len(line.translate(None, _BASE64))
-        after_the_end = started and len(line) < 16 and not encoded[-1]
-        if foreign > len(line) // 20 or (after_the_end and line):
-            break
-        started |= bool(line)
-        encoded.append(line.translate(None, _NOT_BASE64))
-    data, rest = b"".join(encoded), b"\n".join(lines[len(encoded) :])
-    if rest and len(data) < 24 and not data.endswith(b"="):
-        return body  # plain text that happens to start with a single word
-    # Padding in the middle means that pieces were encoded separately. A cut may leave a lone digit.
-    pieces = (piece[: len(piece) - (len(piece) % 4 == 1)] for piece in data.split(b"=") if piece)
-    decoded = b"".join(binascii.a2b_base64(piece + b"==") for piece in pieces)
-    return decoded + b"\n" + rest if rest else decoded
+    try:
+        content = ContentInfo.load(data)["content"]["encap_content_info"]["content"].native
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        return b""
+    return content if isinstance(content, bytes) else b""
