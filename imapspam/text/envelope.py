@@ -1,17 +1,23 @@
 """What the headers alone say about a message: which one it is, and who sent it to whom."""
 
 import re
-from email.utils import parsedate_tz
-from hashlib import blake2b
+from typing import Literal
 
 from msgspec import Struct
 
-from imapspam.text.charsets import to_text
+from imapspam.text.addresses import addresses_in, domain_of, sender_of
+from imapspam.text.authentication import read_authentication
 from imapspam.text.headers import Headers, split_message
+from imapspam.text.identity import decoded, identity_of
+
+MAX_SUBJECT_CHARACTERS = 200
+MAX_REFERENCES = 20
+
+# Mail is written to a person, sent in bulk, or posted to a list on which many people write.
+Audience = Literal["person", "bulk", "discussion"]
 
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
-_AUTH_RESULT = re.compile(r"(?i)(?:^|;)\s*(dmarc|dkim|spf)\s*=\s*(pass|fail)\b")
-_COMMENT = re.compile(r'\([^()]*\)|"[^"]*"')
+_QUOTED_MESSAGE_ID = re.compile(rb"(?im)^[> \t]{0,9}(?:original-)?message-id:\s{0,9}(<[!-;=?-~]+>)")
 
 
 class Envelope(Struct, frozen=True):
@@ -20,6 +26,12 @@ class Envelope(Struct, frozen=True):
     subject: str = ""
     replies_to: tuple[str, ...] = ()
     forged: bool = False
+    authenticated: bool = False
+    audience: Audience = "person"
+    # Tells apart the streams of mail that one address sends: bulk mail's List-Id, or the
+    # author's name where a discussion list puts its own address in From.
+    mailing: str = ""
+    is_bounce: bool = False
 
 
 class SentMail(Struct, frozen=True):
@@ -29,57 +41,59 @@ class SentMail(Struct, frozen=True):
 
 
 def read_envelope(raw: bytes) -> Envelope:
-    """`raw` is a whole message or just its headers."""
+    """Reads a whole message, or just its headers."""
     return envelope_of(*split_message(raw))
 
 
 def envelope_of(headers: Headers, body: bytes) -> Envelope:
-    sender, subject = _sender(headers), " ".join(headers.text("subject").split())
-    references = f"{headers.raw('in-reply-to')} {headers.raw('references')}"
+    name, sender = sender_of(headers.raw("from"))
+    subject = " ".join(headers.text("subject").split())[:MAX_SUBJECT_CHARACTERS]
+    references = f"{headers.raw('references')} {headers.raw('in-reply-to')}"
+    authentication = read_authentication(headers)
+    audience, mailing = _audience(headers, name, sender)
     return Envelope(
-        identity=_identity(headers, body, sender, subject),
+        identity=identity_of(headers, body),
         sender=sender,
-        subject=subject[:200],
-        replies_to=tuple(_MESSAGE_ID.findall(references)[-20:]),
-        forged=_is_forged(headers),
+        subject=subject.encode(errors="replace").decode(),  # half a character cannot be stored
+        replies_to=tuple(_MESSAGE_ID.findall(references)[-MAX_REFERENCES:]),
+        forged=authentication.forged,
+        authenticated=authentication.vouches_for(sender),
+        audience=audience,
+        mailing=mailing,
+        is_bounce=(
+            headers.raw("content-type").lower().startswith("multipart/report")
+            or sender.startswith(("mailer-daemon@", "postmaster@"))
+            or headers.raw("return-path") == "<>"
+        ),
     )
 
 
 def read_sent(raw: bytes) -> SentMail:
     headers, _ = split_message(raw)
-    recipients = [address for name in ("to", "cc", "bcc") for address in headers.addresses(name)]
-    return SentMail(_sender(headers), recipients, _MESSAGE_ID.findall(headers.raw("message-id")))
+    return SentMail(
+        sender_of(headers.raw("from"))[1],
+        [address for name in ("to", "cc", "bcc") for address in addresses_in(headers.raw(name))],
+        _MESSAGE_ID.findall(headers.raw("message-id")),
+    )
 
 
-def _sender(headers: Headers) -> str:
-    # In `friend@example.com <spammer@example.net>` the real address is the last.
-    return "".join(headers.addresses("from")[-1:])
+def quoted_message_ids(raw: bytes) -> tuple[str, ...]:
+    """Finds the Message-IDs in the headers that a bounce sends back."""
+    body = split_message(raw)[1].replace(b"=\n", b"")  # they may be quoted-printable
+    return tuple(found.decode() for found in _QUOTED_MESSAGE_ID.findall(body)[:MAX_REFERENCES])
 
 
-def _identity(headers: Headers, body: bytes, sender: str, subject: str) -> str:
-    """A digest that survives refolding and re-encoding. Stored, so it must never change."""
-    date = parsedate_tz(headers.raw("date"))
-    parts = [
-        headers.raw("message-id"),
-        repr((*date[:6], date[9] or 0)) if date else headers.raw("date"),
-        sender or headers.text("from"),
-        subject,
-        headers.raw("received"),
-    ]
-    if not (parts[0] or parts[1] or parts[4]):
-        # Never sent by mail, as with a text file: only the content tells it from others.
-        parts += [repr(headers.fields), to_text(body)]
-    normalised = "\0".join("".join(part.split()) for part in parts)
-    return blake2b(normalised.encode("utf-8", "replace"), digest_size=16).hexdigest()
-
-
-def _is_forged(headers: Headers) -> bool:
-    """The topmost result counts, as it is the provider's; a sender can add any below it."""
-    for value in headers.every("authentication-results"):
-        results = {
-            (check.lower(), outcome.lower())
-            for check, outcome in _AUTH_RESULT.findall(_COMMENT.sub("", value))
-        }
-        if results:
-            return ("dmarc", "fail") in results or all(outcome == "fail" for _, outcome in results)
-    return False
+def _audience(headers: Headers, name: str, sender: str) -> tuple[Audience, str]:
+    """Returns the audience and the mailing."""
+    posting = " ".join(
+        map(headers.raw, ("list-post", "mailing-list", "x-mailing-list", "x-beenthere"))
+    )
+    list_id = headers.raw("list-id").rpartition("<")[2].strip("> \t").lower()
+    is_thread = headers.raw("in-reply-to") and (list_id or headers.raw("list-unsubscribe"))
+    if "@" in posting or is_thread or (list_id and headers.raw("precedence").lower() == "list"):
+        is_lists_address = sender in posting.lower() or re.search(r"(?i)\bvia\b", decoded(name))
+        return "discussion", decoded(name).lower() if is_lists_address else ""
+    if list_id:
+        return "bulk", f"{list_id} {domain_of(sender)}"
+    is_bulk = headers.raw("list-unsubscribe") or headers.raw("precedence").lower() == "bulk"
+    return "bulk" if is_bulk else "person", ""
