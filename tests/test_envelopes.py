@@ -63,7 +63,7 @@ GOLDEN = {
         subject=b"=?windows-31j?Q?=83Z?= =?utf-7?Q?x+2D0-?="
     ): "075cd56e1349ab84f3a289e625c61c5d",
     message(date=b"1/1/26 10h"): "a4d00759ee0cc41010b9141c0f636729",
-    b"caf\xe9 notes, never mailed": "0777b44f5241b6c13d204bb7092b51f7",
+    "café notes, never mailed".encode(): "6dc5a237dc000da4d1f3452452c22f8a",
 }
 
 

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from itertools import groupby
 
 from imapspam.text.addresses import sender_of
+from imapspam.text.charsets import to_text
 from imapspam.text.headers import Headers
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -40,7 +41,8 @@ _CODECS = {
 def identity_of(headers: Headers, body: bytes) -> str:
     """Digests Message-ID, Date, From, Subject and the topmost Received."""
     sender = sender_of(headers.raw("from"))[1] or decoded(headers.raw("from"))
-    content = "" if was_mailed(headers) else body.decode(errors="backslashreplace")
+    # Only files get here with a body, and a text file is the same in whatever encoding.
+    content = "" if was_mailed(headers) else to_text(body)
     return digest(
         headers, _date(headers.raw("date")), sender, decoded(headers.raw("subject")), content
     )
