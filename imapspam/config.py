@@ -1,8 +1,10 @@
 """The settings: their types, defaults and checks."""
 
 import ipaddress
+import os
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 from urllib.parse import urlsplit
@@ -10,32 +12,33 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
+from imapspam import places
 from imapspam.errors import UsageError
+from imapspam.language import Phrase
 from imapspam.providers import OAuthProvider, Security, provider_for
 from imapspam.scoring.verdict import Method
-from imapspam.text.charsets import to_text
 
 MAX_CONFIG_BYTES = 1 << 20
+TLS_PORT, STARTTLS_PORT = 993, 143
 
-# A setting's description completes the sentence "... must be".
-Text = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*\Z", description="one line of text in quotes")]
-Command = Annotated[str | list[str], Meta(description="a command line, or a list of arguments")]
+# The phrase in a setting's type completes the sentence "... must be".
+Text = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*\Z"), Phrase("one line of text in quotes")]
+Command = Annotated[str | list[str], Phrase("a command line, or a list of arguments")]
 Senders = Annotated[
-    list[Annotated[str, Meta(pattern=r"^\s*([^\s@<>,*]*@|\*[@.])?[^\s@<>,*]+\s*$")]],
-    Meta(description='a list of addresses and domains, such as ["a@example.com", "example.org"]'),
+    list[str], Phrase('a list of addresses and domains, such as ["a@example.com", "example.org"]')
 ]
 
 
 class Filter(Struct):
-    method: Annotated[Method, Meta(description="weighted, graham, joint or bayes")] = "weighted"
-    threshold: Annotated[float | None, Meta(description="a number")] = None
-    settle_days: Annotated[float, Meta(ge=0, le=365, description="a number from 0 to 365")] = 3
+    method: Annotated[Method, Phrase("weighted, graham, joint or bayes")] = "weighted"
+    threshold: Annotated[float | None, Phrase("a number")] = None
+    settle_days: Annotated[float, Meta(ge=0, le=365), Phrase("a number from 0 to 365")] = 3
     allow: Senders = []
     block: Senders = []
 
 
 class OAuth(Struct):
-    provider: Annotated[OAuthProvider, Meta(description="microsoft or google")]
+    provider: Annotated[OAuthProvider, Phrase("microsoft or google")]
     client_id: Text
     client_secret: Text = ""
     token_file: Text = ""
@@ -48,8 +51,8 @@ class Account(Struct):
     username: Text
     name: Text = ""
     host: Text = ""
-    port: Annotated[int, Meta(ge=1, le=65535, description="a number from 1 to 65535")] = 0
-    security: Annotated[Security | None, Meta(description="tls, starttls or none")] = None
+    port: Annotated[int, Meta(ge=1, le=65535), Phrase("a number from 1 to 65535")] = 0
+    security: Annotated[Security | None, Phrase("tls, starttls or none")] = None
     ca_file: Text = ""
     password_env: Text = ""
     password_command: Command = ""
@@ -64,29 +67,60 @@ class Account(Struct):
 
     @property
     def named_folders(self) -> dict[str, str]:
-        """By role. If two roles name one folder, the later one holds."""
+        """The folders that the user named, by role. If two roles share one, the later holds."""
         roles = ("archive", "drafts", "sent", "trash", "junk")
         return {role: name for role in roles if (name := getattr(self, f"{role}_folder"))}
+
+    @property
+    def secret_file(self) -> str:
+        """The file that holds the password or the tokens, if there is one."""
+        return self.oauth.token_file if self.oauth else self.password_file
+
+    def keep_secret_in(self, file: str) -> None:
+        if self.oauth:
+            self.oauth.token_file = file
+        else:
+            self.password_file = file
+
+    @property
+    def mailbox(self) -> str:
+        """What a database notes to tell whose mail it learned from."""
+        return f"{self.username} {self.host}".lower()
 
 
 class Config(Struct):
     state_dir: Text = ""
     poll_seconds: Annotated[
-        float, Meta(gt=0, le=86400, description="a number above 0, up to 86400")
+        float, Meta(gt=0, le=86400), Phrase("a number above 0, up to 86400")
     ] = 60
     notify_command: Command = ""
     filter: Filter = msgspec.field(default_factory=Filter)
-    accounts: Annotated[list[Account], Meta(description="tables headed [[accounts]]")] = []
+    accounts: Annotated[list[Account], Phrase("tables headed [[accounts]]")] = []
 
     def database(self, account: Account | None) -> Path:
-        if account is None:
-            return Path(self.state_dir, "default.sqlite3")
-        return Path(self.state_dir, "accounts", f"{file_name(account.name)}.sqlite3")
+        return self.state_dir / _database_name(account)
+
+    def default_secret_file(self, account: Account) -> str:
+        return str(Path(self.state_dir, places.SECRETS, file_name(account.name)))
+
+
+class SettingError(UsageError):
+    """A mistake in one setting. `init` uses the key to ask that question again."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
 
 
 CREDENTIAL_KEYS = ("password_env", "password_command", "password_file", "token_command", "oauth")
 _CASELESS_KEYS = ("method", "security", "provider")
-_TABLES: dict[str, type[Struct]] = {"filter": Filter, "accounts": Account, "oauth": OAuth}
+_TABLES: dict[str, type[Struct]] = {"filter": Filter, "oauth": OAuth}
+_WHERE_TABLES_ARE: dict[type[Struct], str] = {
+    Config: Phrase("at the top of the file, above the first heading in brackets"),
+    Filter: Phrase("under the heading [filter]"),
+    Account: Phrase("under the heading [[accounts]]"),
+    OAuth: Phrase("under the heading [accounts.oauth]"),
+}
 _Table = TypeVar("_Table", bound=Struct)
 
 
@@ -107,113 +141,237 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def is_sender_entry(entry: str) -> bool:
+    """Whether this is one address or one domain. A domain may start with @, *@, . or *."""
+    mailbox, domain = r"[\w.!#$%&'+/=?^`{|}~-]+@", r"[\w-]+(\.[\w-]+)*"
+    has_form = re.fullmatch(rf"({mailbox}|\*?[@.])?{domain}", entry.strip())
+    # Full-width letters look right, and would never match a sender.
+    return bool(has_form) and unicodedata.is_normalized("NFKC", entry.strip())
+
+
 def load(path: Path) -> Config:
+    return from_settings(read_settings(path), path)
+
+
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_CONFIG_BYTES + 1)
-        if len(data) > MAX_CONFIG_BYTES:
-            raise UsageError(f"{path} is over 1 MB, so it is no config; check --config")
-        settings = tomllib.loads(re.sub(r"\r+\n?", "\n", to_text(data, "utf-8")))
     except FileNotFoundError:
-        raise UsageError(f"there is no config at {path}; run `imapspam init` to make one") from None
+        raise missing(path) from None
     except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}; check --config") from None
+        raise UsageError(
+            Phrase("cannot read {path}: {cause}; check --config", path=path, cause=error.strerror)
+        ) from None
+    if len(data) > MAX_CONFIG_BYTES:
+        raise UsageError(
+            Phrase("{path} is over 1 MB, so it is no config; check --config", path=path)
+        )
+    return re.sub(r"\r+\n?", "\n", _decoded(data))
+
+
+def _decoded(data: bytes) -> str:
+    if data.isascii():  # taken as it is: mail's 7-bit encodings would garble a command or secret
+        return data.decode()
+    from imapspam.text.charsets import to_text
+
+    return to_text(data, "utf-8")
+
+
+def missing(path: Path) -> UsageError:
+    return UsageError(
+        Phrase("there is no config at {path}; run `imapspam init` to make one", path=path)
+    )
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Returns the settings as they are written, unchecked."""
+    try:
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
-            f"{path} is not valid TOML: {error}; text goes in straight quotes, "
-            "and Windows paths in single ones"
+            Phrase(
+                "{path} is not valid TOML: {cause}; text goes in straight quotes, "
+                "and Windows paths in single ones",
+                path=path,
+                cause=str(error),
+            )
         ) from None
-    return from_settings(settings, path)
 
 
 def from_settings(settings: dict[str, Any], path: Path) -> Config:
-    """Check `settings` and fill in defaults. Relative paths start at the config's folder."""
+    """Checks `settings` and fills in defaults. Relative paths start at the config's folder."""
     try:
         config = _convert(settings, Config, "")
-        _complete(config, path.absolute().parent)
+        _complete(config, path.absolute())
     except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
+        raise UsageError(Phrase("{path}: {mistake}", path=path, mistake=error.message)) from None
     return config
+
+
+def account_from(settings: dict[str, Any], folder: Path) -> Account:
+    """Checks the settings of an account that is in no config yet."""
+    account = _convert(settings, Account, "")
+    _complete_account(account, "", folder)
+    return account
 
 
 def _convert(table: Any, kind: type[_Table], prefix: str) -> _Table:
     if not isinstance(table, dict):
-        raise UsageError(f"{prefix.rstrip('.')} must be a table of settings")
+        raise UsageError(Phrase("{name} must be a table of settings", name=prefix.rstrip(".")))
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
     values: dict[str, Any] = {}
     for written, value in table.items():
         key = written.lower()
         if key not in fields:
-            raise UsageError(f"unknown setting {prefix}{written}; allowed: {', '.join(fields)}")
+            raise _unknown(written, kind, prefix)
+        if key in values:
+            raise UsageError(Phrase("{name} is set twice; keep one", name=prefix + key))
         if key == "accounts" and isinstance(value, list):
             values[key] = [
-                _convert(item, Account, f"{key}[{n}].") for n, item in enumerate(value, 1)
+                _convert(item, Account, f"{key}[{number}].") for number, item in enumerate(value, 1)
             ]
-        elif key in _TABLES and key != "accounts":
+        elif key in _TABLES:
             values[key] = _convert(value, _TABLES[key], f"{prefix}{key}.")
         else:
-            value = value.strip() if isinstance(value, str) else value
-            value = value.lower() if isinstance(value, str) and key in _CASELESS_KEYS else value
-            try:
-                values[key] = msgspec.convert(value, fields[key].type, strict=False)
-            except msgspec.ValidationError:
-                allowed = get_args(fields[key].type)[1].description
-                raise UsageError(f"{prefix}{key} must be {allowed}") from None
+            values[key] = _convert_value(value, fields[key].type, prefix, key)
     for key, field in fields.items():
         if field.required and not values.get(key):
-            raise UsageError(f"{prefix}{key} is missing; add it")
+            raise SettingError(Phrase("{name} is missing; add it", name=prefix + key), key)
     return kind(**values)
 
 
-def _complete(config: Config, folder: Path) -> None:
-    if not config.state_dir:
-        from platformdirs import user_data_dir
+def _convert_value(value: object, kind: Any, prefix: str, key: str) -> Any:
+    if isinstance(value, str):
+        value = value.strip().lower() if key in _CASELESS_KEYS else value.strip()
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        message = Phrase("{name} must be {allowed}", name=prefix + key, allowed=get_args(kind)[-1])
+        raise SettingError(message, key) from None
 
-        config.state_dir = user_data_dir("imapspam", appauthor=False)
-    config.state_dir = _resolved(config.state_dir, folder)
+
+def _unknown(written: str, kind: type[Struct], prefix: str) -> UsageError:
+    name, key = prefix + written, written.lower()
+    if key in _TABLES:
+        heading = "[filter]" if key == "filter" else "[accounts.oauth]"
+        return UsageError(
+            Phrase("{name} is in the wrong place; head it {heading}", name=name, heading=heading)
+        )
+    for table, where in _WHERE_TABLES_ARE.items():
+        if key in table.__struct_fields__:
+            return UsageError(
+                Phrase("{name} is in the wrong table; it belongs {where}", name=name, where=where)
+            )
+    allowed = ", ".join(kind.__struct_fields__)
+    return UsageError(Phrase("unknown setting {name}; allowed: {keys}", name=name, keys=allowed))
+
+
+def _complete(config: Config, path: Path) -> None:
     check_threshold(config.filter)
+    _check_senders(config.filter.allow, "filter.allow")
+    _check_senders(config.filter.block, "filter.block")
     names = set()
     for number, account in enumerate(config.accounts, 1):
-        key = f"accounts[{number}]"
-        _complete_account(account, key, folder)
+        _complete_account(account, f"accounts[{number}].", path.parent)
         if account.name.lower() in names:
-            raise UsageError(f"{key}.name repeats {account.name}; give each account its own")
+            raise UsageError(
+                Phrase(
+                    "accounts[{number}].name repeats {name}; give each account its own",
+                    number=number,
+                    name=account.name,
+                )
+            )
         names.add(account.name.lower())
+    config.state_dir = _resolved(config.state_dir, path.parent) or str(
+        places.find_state(
+            path,
+            [_database_name(account) for account in config.accounts],
+            [Path(account.secret_file) for account in config.accounts],
+        )
+    )
 
 
 def check_threshold(settings: Filter) -> None:
-    highest, meaning = (10, "margin") if settings.method == "weighted" else (1, "probability")
+    if settings.method == "weighted":
+        highest, allowed = 10, Phrase("a margin between 0 and 10")
+    else:
+        highest, allowed = 1, Phrase("a probability between 0 and 1")
     if settings.threshold is not None and not 0 < settings.threshold < highest:
         raise UsageError(
-            f"filter.threshold must be a {meaning} between 0 and {highest} for {settings.method}"
+            Phrase(
+                "filter.threshold must be {allowed} for {method}",
+                allowed=allowed,
+                method=settings.method,
+            )
         )
 
 
-def _complete_account(account: Account, key: str, folder: Path) -> None:
+def _check_senders(entries: list[str], name: str) -> None:
+    for entry in entries:
+        if not is_sender_entry(entry):
+            raise UsageError(
+                Phrase(
+                    '{name} must be a list of addresses and domains, and "{entry}" is neither; '
+                    "give each its own quotes, with a plain comma between them",
+                    name=name,
+                    entry=entry,
+                )
+            )
+
+
+def _complete_account(account: Account, prefix: str, folder: Path) -> None:
     account.name = account.name or account.username
-    known = provider_for(account.username)
-    if known and account.host in ("", known.host):
-        account.host = known.host
-        account.security = account.security or known.security
-        account.port = account.port or (known.port if account.security == known.security else 0)
-    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F:]+:[0-9a-fA-F:]*:[0-9a-fA-F.]*|::1", account.host):
-        raise UsageError(f"{key}.host must be your IMAP server's name alone, like imap.example.com")
-    account.security = account.security or ("starttls" if account.port == 143 else "tls")
-    account.port = account.port or (993 if account.security == "tls" else 143)
-    if account.security == "none" and not is_loopback(account.host):
-        raise UsageError(f"{key}.security may be none only on loopback; use tls or starttls")
-    sources = [source for source in CREDENTIAL_KEYS if getattr(account, source)]
+    _complete_server(account, prefix)
+    sources = [key for key in CREDENTIAL_KEYS if getattr(account, key)]
     if len(sources) > 1:
-        raise UsageError(f"{key} sets both {sources[0]} and {sources[1]}; keep one")
+        raise UsageError(
+            Phrase(
+                "{account} sets both {first} and {second}; keep one",
+                account=account.name,
+                first=sources[0],
+                second=sources[1],
+            )
+        )
     account.ca_file = _resolved(account.ca_file, folder)
     account.password_file = _resolved(account.password_file, folder)
     if account.oauth:
         account.oauth.token_file = _resolved(account.oauth.token_file, folder)
-        for name in ("token_url", "sign_in_url"):
-            url = urlsplit(getattr(account.oauth, name) or "https://")
+        for key in ("token_url", "sign_in_url"):
+            url = urlsplit(getattr(account.oauth, key) or "https://")
             if url.scheme != "https" and not is_loopback(url.hostname or ""):
-                raise UsageError(f"{key}.oauth.{name} must start with https://")
+                name = f"{prefix}oauth.{key}"
+                raise UsageError(Phrase("{name} must start with https://", name=name))
+
+
+def _complete_server(account: Account, prefix: str) -> None:
+    known = provider_for(account.username)
+    if known and account.host in ("", known.host):
+        account.host = known.host
+        account.security = account.security or known.security
+        if not account.port and account.security == known.security:
+            account.port = known.port
+    host_name, ipv6_address = r"[\w.-]+", r"([0-9a-fA-F]*:){2,7}[0-9a-fA-F.]*"
+    if not re.fullmatch(f"{host_name}|{ipv6_address}", account.host):
+        message = Phrase(
+            "{name} must be your IMAP server's name alone, like imap.example.com",
+            name=f"{prefix}host",
+        )
+        raise SettingError(message, "host")
+    account.security = account.security or ("starttls" if account.port == STARTTLS_PORT else "tls")
+    account.port = account.port or (TLS_PORT if account.security == "tls" else STARTTLS_PORT)
+    if account.security == "none" and not is_loopback(account.host):
+        message = Phrase(
+            "{name} may be none only on loopback; use tls or starttls", name=f"{prefix}security"
+        )
+        raise SettingError(message, "security")
+
+
+def _database_name(account: Account | None) -> Path:
+    if account is None:
+        return Path("default.sqlite3")
+    return Path("accounts", f"{file_name(account.name)}.sqlite3")
 
 
 def _resolved(path: str, folder: Path) -> str:
-    return str(folder / Path(path).expanduser()) if path else ""
+    return str(folder / os.path.expanduser(path)) if path else ""

@@ -1,9 +1,8 @@
 """Files and folders that only their owner can read."""
 
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -16,6 +15,8 @@ def make_folder(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a private temporary file that takes the place of `path` once it is complete."""
+    import tempfile  # slow to load, and a quiet pass writes no files
+
     make_folder(path.parent)
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     temporary = Path(name)
@@ -31,5 +32,21 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Writes through a symbolic link, which stays in place."""
+    with replacing(path.resolve()) as temporary:
+        temporary.write_bytes(data)
+
+
+def rewrite(path: Path, data: bytes) -> None:
+    """Replaces the content of one of the user's own files, and keeps its mode and owner."""
+    old = path.stat()
+    with replacing(path.resolve()) as temporary:
+        temporary.write_bytes(data)
+        temporary.chmod(old.st_mode)
+        if os.name == "posix":
+            with suppress(PermissionError):
+                os.chown(temporary, old.st_uid, old.st_gid)

@@ -12,7 +12,7 @@ from keyring.backends import fail, null
 
 from imapspam.credentials import vault
 from imapspam.imap import connection
-from imapspam.providers import login_name
+from imapspam.providers import login_names
 from tests.support.dovecot import PASSWORD
 from tests.support.mail import spam
 from tests.support.relay import Cut
@@ -28,7 +28,12 @@ class MemoryKeyring(KeyringBackend):
         return self.secrets.get((service, username))
 
     def set_password(self, service, username, password):
+        if len(password) > 1280:  # as on Windows
+            raise OSError(1783, "The stub received bad data")
         self.secrets[service, username] = password
+
+    def delete_password(self, service, username):
+        del self.secrets[service, username]
 
 
 @pytest.fixture
@@ -75,9 +80,22 @@ def test_unusual_passwords(new_box, dovecot, password):
     assert "not moving mail yet" in box.once().out
 
 
-def test_icloud_signs_in_by_local_part():
-    assert login_name("me@icloud.com", "imap.mail.me.com") == "me"
-    assert login_name("me@own.example", "imap.mail.me.com") == "me@own.example"
+def test_icloud_has_two_user_names():
+    assert login_names("me@icloud.com", "imap.mail.me.com") == ["me", "me@icloud.com"]
+    assert login_names("me@own.example", "imap.mail.me.com") == ["me@own.example"]
+
+
+def test_a_secret_is_never_guessed_at(new_box, dovecot):
+    box, password = new_box(), "ab~{cdEF~}9"
+    dovecot.set_password(user := f"other-{box.username}", password)
+    box.configure(username=user)
+    for encoding in ("ascii", "utf-16"):
+        (box.folder / "password").write_text(password, encoding)
+        box.once()
+    (box.folder / "password").write_text("密码", "gbk")
+    assert "is not UTF-8 text" in box.cli("run", "--once").err
+    box.configure(password_file=None, password_command=["echo", password])
+    box.once()
 
 
 def test_every_source_of_a_secret(new_box, monkeypatch):
@@ -107,8 +125,22 @@ def test_login_stores_a_working_password_in_the_keyring(new_box, memory_keyring)
     assert box.cli("login", stdin=b"wrong\n").status == 1 and not memory_keyring.secrets
     assert box.cli("login", stdin=f"{PASSWORD}\n".encode()).status == 0
     box.once()
-    keyring.set_keyring(null.Keyring())
-    assert "did not keep the secret" in box.cli("login", stdin=PASSWORD.encode()).err
+    assert box.cli("login", "--to-file", stdin=PASSWORD.encode()).status == 0
+    memory_keyring.secrets.clear()
+    box.once()
+
+
+@pytest.mark.parametrize("backend", [null.Keyring, fail.Keyring])
+def test_login_falls_back_to_a_file(new_box, memory_keyring, backend):
+    keyring.set_keyring(backend())
+    box = new_box()
+    box.configure(password_file=None)
+    written = box.config.read_text()
+    assert box.cli("login", stdin=b"wrong").status == 1 and box.config.read_text() == written
+    outcome = box.cli("login", stdin=PASSWORD.encode())
+    assert outcome.status == 0 and "the keyring" in outcome.err
+    assert (box.folder / "state/secrets/mine").stat().st_mode & 0o777 == 0o600
+    box.once()
 
 
 def test_an_absent_or_locked_keyring_fails_with_the_remedy(new_box, memory_keyring, monkeypatch):
@@ -204,3 +236,32 @@ def test_oauth_signs_in_and_refreshes_unattended(
         assert "(invalid_grant)" in box.cli("run", "--once").err
         assert box.cli("login").status == 0
         box.once()
+
+
+def with_microsoft(box, token_server):
+    oauth = {"provider": "microsoft", "client_id": "my-client"}
+    oauth |= {"token_url": f"{token_server.url}/token"}
+    oauth |= {"sign_in_url": f"{token_server.url}/devicecode"}
+    box.configure(password_file=None, oauth=oauth)
+    return box
+
+
+def test_a_long_token_fits_a_limited_keyring(new_box, token_server, memory_keyring):
+    box, token_server.padding = with_microsoft(new_box("outlook"), token_server), "x" * 1500
+    assert box.cli("login").status == 0
+    entries = len(memory_keyring.secrets)
+    box.once()
+    box.once()
+    assert token_server.refreshes == 2 and len(memory_keyring.secrets) == entries > 1
+
+
+def test_a_blocked_code_is_explained_and_the_browser_works(new_box, token_server, monkeypatch):
+    monkeypatch.setattr("webbrowser.open", token_server.browse)
+    box = with_microsoft(new_box("outlook"), token_server)
+    token_server.refusal = "AADSTS530035: Blocked by security defaults.\r\nTrace ID: 7"
+    status, _, err = box.cli("login")
+    assert status == 1 and "AADSTS530035: Blocked by security defaults;" in err
+    assert "--browser" in err
+    assert box.cli("login", "--browser").status == 0
+    assert "/authorize?" in token_server.link and "localhost" in token_server.link
+    box.once()  # from a file, since there is no keyring here

@@ -10,6 +10,11 @@ def main() -> None:
     # We do no linear algebra, and starting its threads costs a tenth of a second of CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # reading mail makes many small objects and hardly any cycles
+    if sys.stdout is None or sys.stderr is None:  # as under Windows' pythonw
+        from imapspam.cli.log import open_log
+
+        log = open_log()
+        sys.stdout, sys.stderr = sys.stdout or log, sys.stderr or log
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # cron's bare locale, or a Windows pipe, would otherwise garble Chinese subjects.

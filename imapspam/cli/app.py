@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from imapspam import __version__
-from imapspam.cli import debug
+from imapspam.cli.debug import DEBUG_OPTION, LOGGER, stop_debugging
 from imapspam.cli.output import complain
 from imapspam.cli.selection import PATH, Selection
 from imapspam.errors import ImapspamError, UsageError
@@ -22,11 +22,13 @@ COMMANDS = {
     "explain": "explain",
     "undo": "corrections",
     "sweep": "corrections",
+    "allow": "senders",
+    "block": "senders",
     "doctor": "doctor",
     "service": "service",
     "export": "state",
-    "backup": "state",
-    "restore": "state",
+    "backup": "backups",
+    "restore": "backups",
     "train": "files",
     "classify": "files",
     "tokens": "files",
@@ -45,13 +47,13 @@ class _LazyGroup(click.Group):
         command: click.Command = getattr(
             import_module(f"imapspam.cli.{COMMANDS[cmd_name]}"), cmd_name
         )
-        if debug.OPTION not in command.params:
-            command.params.append(debug.OPTION)
+        if DEBUG_OPTION not in command.params:
+            command.params.append(DEBUG_OPTION)
         return command
 
 
 @click.group(
-    cls=_LazyGroup, params=[debug.OPTION], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_LazyGroup, params=[DEBUG_OPTION], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.option(
     "--config", type=PATH, metavar="FILE", envvar="IMAPSPAM_CONFIG", help="The config file."
@@ -74,12 +76,12 @@ def invoke(arguments: list[str]) -> int:
         error.show()
         return UsageError.exit_status
     except Exception as error:
-        debug.LOGGER.debug("the command failed", exc_info=True)
+        LOGGER.debug("the command failed", exc_info=True)
         failure = _as_failure(error)
         complain(failure.message)
         return failure.exit_status
     finally:
-        debug.switch_off()
+        stop_debugging()
 
 
 def _as_failure(error: Exception) -> ImapspamError:

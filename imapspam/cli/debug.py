@@ -20,21 +20,21 @@ _TRACE = _Trace()
 _TRACE.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s"))
 
 
-def _switch_on(context: click.Context, option: click.Parameter, is_given: bool) -> None:
+def _start_debugging(context: click.Context, option: click.Parameter, is_given: bool) -> None:
     if is_given:
         LOGGER.addHandler(_TRACE)
         LOGGER.setLevel(logging.DEBUG)
 
 
-def switch_off() -> None:
+def stop_debugging() -> None:
     LOGGER.removeHandler(_TRACE)
     LOGGER.setLevel(logging.NOTSET)
 
 
-OPTION = click.Option(
+DEBUG_OPTION = click.Option(
     ["--debug"],
     is_flag=True,
     expose_value=False,
-    callback=_switch_on,
+    callback=_start_debugging,
     help="Print tracebacks and an IMAP trace without secrets or mail.",
 )

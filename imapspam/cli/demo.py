@@ -4,6 +4,7 @@ import click
 
 from imapspam.cli.output import paragraph
 from imapspam.errors import UsageError
+from imapspam.language import Phrase
 
 
 @click.command()
@@ -12,7 +13,7 @@ def demo() -> None:
     from importlib.util import find_spec
 
     if not find_spec("pymap"):
-        raise UsageError("the demo needs pymap; install imapspam with its extra `demo`")
+        raise UsageError(Phrase("the demo needs pymap; install imapspam with its extra `demo`"))
     from imapspam.demo.story import play
 
     play(paragraph)

@@ -1,14 +1,16 @@
 """`doctor`: checks each thing that a pass depends on, and names the remedy."""
 
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import click
 
+from imapspam.cli.folders import missing_folders
 from imapspam.cli.output import paragraph, print_json, say
 from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
@@ -17,14 +19,24 @@ from imapspam.errors import ImapspamError, UsageError
 from imapspam.imap.connection import Connection, probe
 from imapspam.imap.folders import INBOX, Role, display_name
 from imapspam.imap.mailbox import Mailbox
+from imapspam.language import Phrase, translated
 from imapspam.running.backoff import forget_refusal
+from imapspam.services.cron import run_as_cron
 from imapspam.store.database import open_database
 from imapspam.store.readiness import missing_lessons, read_totals
+
+OK, WARNING, FAILED = Phrase("ok"), Phrase("warning"), Phrase("failed")
+CONFIG, DATABASE, CREDENTIAL = Phrase("config"), Phrase("database"), Phrase("credential")
+UNDER_CRON, TLS, SIGN_IN = Phrase("under cron"), Phrase("TLS"), Phrase("sign-in")
+CAPABILITIES, FOLDERS = Phrase("capabilities"), Phrase("folders")
+RESULT_WIDTH, CHECK_WIDTH = 8, 14
 
 AS_CRON = """
 import pathlib, sys
 from imapspam import config, credentials
-for account in config.load(pathlib.Path(sys.argv[1])).accounts:
+settings = config.load(pathlib.Path(sys.argv[1]))
+print(ascii(settings.state_dir), flush=True)
+for account in settings.accounts:
     if account.name == sys.argv[2]:
         credentials.read_credential(account)
 """
@@ -32,7 +44,7 @@ for account in config.load(pathlib.Path(sys.argv[1])).accounts:
 
 class Finding(NamedTuple):
     check: str
-    result: Literal["ok", "warning", "failed"]
+    result: str
     detail: str
 
 
@@ -45,7 +57,7 @@ def doctor(selection: Selection, as_json: bool) -> None:
         accounts = selection.accounts()
     except UsageError as error:
         if as_json:
-            print_json([{"account": None, **Finding("config", "failed", str(error))._asdict()}])
+            print_json([{"account": None, **Finding(CONFIG, FAILED, error.message)._asdict()}])
         raise
     findings = []
     for account in accounts:
@@ -54,27 +66,36 @@ def doctor(selection: Selection, as_json: bool) -> None:
         for finding in _examine(selection, account):
             findings.append({"account": account.name, **finding._asdict()})
             if not as_json:
-                paragraph(
-                    f"  {finding.result:8}{finding.check:14}{finding.detail}", indent=" " * 24
-                )
+                _show(finding)
     if as_json:
         print_json(findings)
-    if failed := [finding["detail"] for finding in findings if finding["result"] == "failed"]:
+    if failed := [finding["detail"] for finding in findings if finding["result"] == FAILED]:
         raise ImapspamError(failed[0])
 
 
+def _show(finding: Finding) -> None:
+    from rich.cells import set_cell_size  # a Chinese character takes two columns
+
+    result = set_cell_size(translated(finding.result), RESULT_WIDTH)
+    check = set_cell_size(translated(finding.check), CHECK_WIDTH)
+    paragraph(
+        f"  {result}{check}{translated(finding.detail)}",
+        indent="  " + " " * (RESULT_WIDTH + CHECK_WIDTH),
+    )
+
+
 def _examine(selection: Selection, account: Account) -> Iterator[Finding]:
-    yield Finding("config", "ok", str(selection.path))
+    yield Finding(CONFIG, OK, str(selection.path))
     database = selection.config.database(account)
     yield _check_database(database)
     credential = None
     try:
         credential = read_credential(account)
-        yield Finding("credential", "ok", "can be read")
-        yield from _check_secret_file(account)
+        yield Finding(CREDENTIAL, OK, Phrase("can be read"))
+        yield from _check_secret_file(account.secret_file)
         yield _check_as_cron(selection, account)
     except ImapspamError as error:
-        yield Finding("credential", "failed", str(error))
+        yield Finding(CREDENTIAL, FAILED, error.message)
     yield from _check_server(account, credential, database)
 
 
@@ -86,64 +107,60 @@ def _check_database(path: Path) -> Finding:
             verify(database)
             missing = missing_lessons(read_totals(database))
     except ImapspamError as error:
-        return Finding("database", "failed", str(error))
+        return Finding(DATABASE, FAILED, error.message)
     folder = next(parent for parent in path.parents if parent.exists())
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        return Finding("database", "failed", f"{path} is not writable; fix that, or set state_dir")
+        detail = Phrase("{path} is not writable; fix that, or set state_dir", path=path)
+        return Finding(DATABASE, FAILED, detail)
     if not path.exists():
-        return Finding("database", "warning", "nothing is learned yet; run `imapspam run --once`")
-    return Finding("database", "warning" if missing else "ok", missing or str(path))
+        detail = Phrase("nothing is learned yet; run `imapspam run --once`")
+        return Finding(DATABASE, WARNING, detail)
+    return Finding(DATABASE, WARNING, missing) if missing else Finding(DATABASE, OK, str(path))
 
 
-def _check_secret_file(account: Account) -> Iterator[Finding]:
-    file = account.oauth.token_file if account.oauth else account.password_file
-    if file and os.name == "posix" and Path(file).stat().st_mode & 0o077:
-        yield Finding("credential", "warning", f"others can read {file}; run chmod 600 on it")
+def _check_secret_file(file: str) -> Iterator[Finding]:
+    if file and os.name == "posix" and Path(file).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        detail = Phrase("others can read {path}; run chmod 600 on it", path=file)
+        yield Finding(CREDENTIAL, WARNING, detail)
 
 
 def _check_as_cron(selection: Selection, account: Account) -> Finding:
-    import subprocess
-
-    kept = ("HOME", "LOGNAME", "PYTHONPATH", "SYSTEMROOT", "USERPROFILE")
-    environment = {
-        "PATH": os.defpath,
-        **{key: os.environ[key] for key in kept if key in os.environ},
-    }
-    done = subprocess.run(
-        [sys.executable, "-c", AS_CRON, str(selection.path), account.name],
-        env=environment,
-        cwd=Path.home() if Path.home().is_dir() else None,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
-    if done.returncode:
-        remedy = "set token_file" if account.oauth else "set password_file"
-        return Finding(
-            "under cron",
-            "warning",
-            f"cron could not read the credential; to use cron, {remedy} and run `imapspam login`",
+    done = run_as_cron([sys.executable, "-c", AS_CRON, str(selection.path), account.name], {})
+    state_dir = selection.config.state_dir
+    if done.stdout and done.stdout.strip() != ascii(state_dir):
+        detail = Phrase(
+            "cron would use another database; set state_dir to {path} in the config", path=state_dir
         )
-    return Finding("under cron", "ok", "the credential can be read without your session")
+        return Finding(UNDER_CRON, WARNING, detail)
+    if done.returncode:
+        detail = Phrase(
+            "cron could not read the credential; to use cron, run `imapspam login --to-file`"
+        )
+        return Finding(UNDER_CRON, WARNING, detail)
+    return Finding(UNDER_CRON, OK, Phrase("the credential can be read without your session"))
 
 
 def _check_server(
     account: Account, credential: Credential | None, database: Path
 ) -> Iterator[Finding]:
-    check = "TLS"
+    check = TLS
     try:
         probe(account)
-        security = "none, on loopback" if account.security == "none" else "certificate verified"
-        yield Finding(check, "ok", f"{account.host}:{account.port}, {security}")
+        place = f"{account.host}:{account.port}"
+        if account.security == "none":
+            yield Finding(TLS, OK, Phrase("{place}, none, on loopback", place=place))
+        else:
+            yield Finding(TLS, OK, Phrase("{place}, certificate verified", place=place))
         if not credential:
             return
-        check = "sign-in"
+        check = SIGN_IN
         with closing(Connection(account, credential)) as connection:
-            yield Finding(check, "ok", account.username)
+            yield Finding(SIGN_IN, OK, account.username)
             yield _check_capabilities(connection.capabilities)
-            check = "folders"
-            yield _check_folders(Mailbox(connection))
+            check = FOLDERS
+            yield from _check_folders(Mailbox(connection))
     except ImapspamError as error:
-        yield Finding(check, "failed", str(error))
+        yield Finding(check, FAILED, error.message)
     else:
         _end_back_off(database)
 
@@ -156,30 +173,26 @@ def _end_back_off(path: Path) -> None:
 
 def _check_capabilities(offered: set[str]) -> Finding:
     if offered.isdisjoint({"MOVE", "UIDPLUS"}):
-        return Finding(
-            "capabilities",
-            "warning",
+        detail = Phrase(
             "no MOVE or UIDPLUS, so moved spam stays in the inbox marked deleted; "
-            "let your mail client purge it",
+            "let your mail client purge it"
         )
-    moving = "MOVE" if "MOVE" in offered else "COPY and UID EXPUNGE"
-    return Finding(
-        "capabilities",
-        "ok",
-        f"moves by {moving}; {'push by IDLE' if 'IDLE' in offered else 'no IDLE, so it polls'}",
+        return Finding(CAPABILITIES, WARNING, detail)
+    detail = Phrase(
+        "moves by {commands}; {waiting}",
+        commands="MOVE" if "MOVE" in offered else Phrase("COPY and UID EXPUNGE"),
+        waiting=Phrase("push by IDLE") if "IDLE" in offered else Phrase("no IDLE, so it polls"),
     )
+    return Finding(CAPABILITIES, OK, detail)
 
 
-def _check_folders(mailbox: Mailbox) -> Finding:
-    roles = mailbox.roles()
-    found = {role: name for name, role in reversed(roles.items())}
+def _check_folders(mailbox: Mailbox) -> Iterator[Finding]:
+    found = {role: name for name, role in reversed(mailbox.roles().items())}
     mailbox.open(INBOX)
-    if Role.JUNK not in found:
-        return Finding(
-            "folders", "warning", "no Junk folder; the next pass creates one, or set junk_folder"
-        )
-    mailbox.open(found[Role.JUNK])
-    shown = (role for role in (Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS) if role in found)
-    return Finding(
-        "folders", "ok", ", ".join(f"{role}: {display_name(found[role])}" for role in shown)
-    )
+    if Role.JUNK in found:
+        mailbox.open(found[Role.JUNK])
+    if shown := [role for role in (Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS) if role in found]:
+        names = ", ".join(f"{role}: {display_name(found[role])}" for role in shown)
+        yield Finding(FOLDERS, OK, names)
+    for warning in missing_folders(found):
+        yield Finding(FOLDERS, WARNING, warning)

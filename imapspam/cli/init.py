@@ -2,44 +2,36 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import click
 
-from imapspam import config, private
-from imapspam.cli.login import obtain_credential
-from imapspam.cli.output import attended, paragraph, progress_bar, say
+from imapspam import config
+from imapspam.cli.backups import adopt_earlier_state
+from imapspam.cli.folders import missing_folders
+from imapspam.cli.interview import Interview, RunsAs
+from imapspam.cli.login import browser_option, connect, obtain_credential, without_remedy
+from imapspam.cli.output import attended, complain, paragraph, progress_bar, say
 from imapspam.cli.run import events
 from imapspam.cli.selection import PATH, Selection
-from imapspam.cli.service import command_line
-from imapspam.credentials import read_credential, vault
-from imapspam.errors import UsageError
+from imapspam.config import Account, Config
+from imapspam.credentials import read_credential
+from imapspam.errors import ImapspamError, UsageError
 from imapspam.imap.connection import Connection
 from imapspam.imap.folders import Role, display_name
 from imapspam.imap.mailbox import Mailbox
-from imapspam.providers import (
-    PROVIDERS,
-    SIGN_IN_SERVICES,
-    OAuthProvider,
-    Provider,
-    Security,
-    provider_for,
-)
+from imapspam.language import Phrase, translated
+from imapspam.providers import PROVIDERS, OAuthProvider, Security
 from imapspam.running.backoff import forget_refusal
 from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.sync.report import Report
 
-RunsAs = Literal["desktop", "cron", "headless"]
-WAYS_TO_RUN: dict[RunsAs, str] = {
-    "desktop": "in the background while I am logged in (secret in the keyring)",
-    "cron": "from cron (secret in a file that only I can read)",
-    "headless": "on a server (secret in a file that only I can read)",
-}
+SHOWN_ROLES = (Role.INBOX, Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS, Role.ARCHIVE, Role.ALL)
 
 
 @click.command()
-@click.argument("address", default="")
+@click.argument("username", metavar="[ADDRESS]", default="")
 @click.option("--provider", metavar="NAME", help=f"For your own domain: {', '.join(PROVIDERS)}.")
 @click.option("--host", help="The IMAP server, if no provider fits.")
 @click.option("--port", type=int, default=0, help="Its port.")
@@ -52,189 +44,140 @@ WAYS_TO_RUN: dict[RunsAs, str] = {
 @click.option("--token-command", metavar="COMMAND", help="Run this to get an OAuth2 token.")
 @click.option("--oauth", type=click.Choice(get_args(OAuthProvider)), help="Sign in with OAuth2.")
 @click.option("--client-id", metavar="ID", help="Your OAuth2 client id.")
+@browser_option
 @click.option("--state-dir", type=PATH, help="Where to keep what is learned.")
 @click.pass_obj
-def init(
-    selection: Selection,
-    address: str,
-    provider: str | None,
-    host: str | None,
-    port: int,
-    security: Security | None,
-    ca_file: Path | None,
-    runs_as: RunsAs | None,
-    password_env: str | None,
-    password_command: str | None,
-    password_file: Path | None,
-    token_command: str | None,
-    oauth: OAuthProvider | None,
-    client_id: str | None,
-    state_dir: Path | None,
-) -> None:
-    """Set up an account and learn from its mail.
+def init(selection: Selection, /, state_dir: Path | None, browser: bool, **options: Any) -> None:
+    """Set up an account, or add one to the config, and learn from its mail.
 
     Asks for whatever the options leave open. Off a terminal, it reads the password from
     standard input.
     """
-    if selection.path.exists():
-        raise UsageError(
-            f"{selection.path} already exists and was left as it is; edit it and run "
-            "`imapspam login`, or name a new file with --config"
-        )
-    address = (address or _ask("Your mail address", "ADDRESS")).strip()
-    known = _provider(address, provider, host)
-    given = {
-        "name": selection.account_name or address,
-        "username": address,
-        **_server(known, host, port, security, ca_file),
-        "password_env": password_env,
-        "password_command": password_command,
-        "password_file": password_file and str(password_file.absolute()),
-        "token_command": token_command,
-    }
-    entry = {key: value for key, value in given.items() if value}
-    settings = {
-        **({"state_dir": str(state_dir.absolute())} if state_dir else {}),
-        "accounts": [entry],
-    }
-    if entry.keys().isdisjoint(config.CREDENTIAL_KEYS):
-        runs_as = runs_as or _ask_how_it_runs()
-        folder = Path(config.from_settings(settings, selection.path).state_dir, "secrets")
-        in_keyring = runs_as == "desktop" and vault.keyring_works()
-        file = "" if in_keyring else str(folder / config.file_name(entry["name"]))
-        entry |= _credential_settings(known, oauth or (known and known.oauth), client_id, file)
-    checked = config.from_settings(settings, selection.path)
-    with Session(checked, checked.accounts[0]) as session:
-        if password_file and password_file.exists():
-            session.connection = Connection(session.account, read_credential(session.account))
-        else:
-            session.connection = obtain_credential(session.account, must_reach_server=True)
-        _write_config(selection.path, settings)
-        _learn(session)
-    _say_next_step(command_line(selection), runs_as)
-
-
-def _ask(question: str, option: str, **details: Any) -> str:
-    if not attended():
-        raise UsageError(f"{option} is needed off a terminal; see `imapspam init --help`")
-    return str(click.prompt(question, **details)).strip()
-
-
-def _provider(address: str, name: str | None, host: str | None) -> Provider | None:
-    if name and name.lower() not in PROVIDERS:
-        raise UsageError(
-            f"there is no provider {name}; use --host, or one of: {', '.join(PROVIDERS)}"
-        )
-    known = PROVIDERS[name.lower()] if name else provider_for(address)
-    if host:
-        return known if known and known.host == host else None
-    return known
-
-
-def _server(
-    known: Provider | None,
-    host: str | None,
-    port: int,
-    security: Security | None,
-    ca_file: Path | None,
-) -> dict[str, Any]:
-    ca = str(ca_file or "")
-    if known:
-        say(f"{known.name} uses {known.host}.")
-        host, port, security = known.host, port or known.port, security or known.security
-    elif not host:
-        host = _ask("Its IMAP server (such as imap.example.com)", "--host")
-        port = port or int(_ask("Port", "--port", default=993, type=int))
-    if not security and attended() and port not in (0, 143, 993):
-        security = _ask("Security (tls, starttls or none)", "--security", default="tls")  # type: ignore[assignment]
-    if not ca and attended() and security != "none" and config.is_loopback(host):
-        ca = _ask("The server's certificate file, if it is self-signed", "--ca-file", default="")
-    ca = ca and str(Path(ca).expanduser().absolute())
-    return {"host": host, "port": port, "security": security, "ca_file": ca}
-
-
-def _ask_how_it_runs() -> RunsAs:
-    if not attended():
-        return "headless"
-    ways = list(WAYS_TO_RUN)
-    say(
-        "How will the filter run?", *(f"  {n}. {WAYS_TO_RUN[way]}" for n, way in enumerate(ways, 1))
+    before = (
+        selection.config if selection.path.exists() else config.from_settings({}, selection.path)
     )
-    default = "1" if vault.keyring_works() else "3"
-    while (answer := _ask("Choose 1, 2 or 3", "--runs-as", default=default)) not in ("1", "2", "3"):
-        pass
-    return ways[int(answer) - 1]
-
-
-def _credential_settings(
-    known: Provider | None, oauth: OAuthProvider | None, client_id: str | None, file: str
-) -> dict[str, Any]:
-    if not oauth:
-        if known:
-            paragraph(known.credential_help)
-        return {"password_file": file} if file else {}
-    if not client_id:
-        paragraph(SIGN_IN_SERVICES[oauth].registration_help, indent="     ")
-    table = {
-        "provider": oauth,
-        "client_id": client_id or _ask("Client id", "--client-id"),
-        "token_file": file,
+    earlier_state = before.database(None)
+    if state_dir:
+        _use_state_dir(before, os.path.abspath(os.path.expanduser(state_dir)))
+    options |= {
+        "name": selection.account_name,
+        "username": options["username"].strip(),
+        "client_secret": os.environ.get("IMAPSPAM_CLIENT_SECRET"),  # others could see an option
     }
-    if oauth == "google":
-        variable = "IMAPSPAM_CLIENT_SECRET"  # not an option, which other users could see
-        table["client_secret"] = os.environ.get(variable) or _ask(
-            "Client secret", variable, hide_input=True
+    interview = Interview(options, before)
+    table, account, connection = _sign_in(interview, before, browser)
+    try:
+        after = _save(selection.path, before, table, account)
+        if after.database(None).exists():
+            earlier_state = after.database(None)
+        adopt_earlier_state(earlier_state, after, account, selection.command_line())
+        with Session(after, account) as session:
+            session.connection = connection
+            _show_folders(connection)
+            _learn(session)
+    finally:
+        connection.close()
+    _say_next_step(selection.command_line(), interview.answers.get("runs_as"), len(after.accounts))
+
+
+def _use_state_dir(before: Config, folder: str) -> None:
+    if before.accounts and folder != os.path.abspath(before.state_dir):
+        raise UsageError(
+            Phrase(
+                "the accounts of this config share the state in {path}; leave out --state-dir",
+                path=before.state_dir,
+            )
         )
-    return {"oauth": {key: value for key, value in table.items() if value}}
+    before.state_dir = folder
 
 
-def _write_config(path: Path, settings: dict[str, Any]) -> None:
-    import tomli_w
+def _sign_in(
+    interview: Interview, before: Config, in_browser: bool
+) -> tuple[dict[str, Any], Account, Connection]:
+    """Goes on asking until the server lets us in. Returns the account's table too."""
+    while True:
+        try:
+            table = interview.account_settings()
+            account = config.account_from(table, Path())
+            if "password_file" in interview.answers and os.path.exists(account.password_file):
+                return table, account, connect(account, read_credential(account))
+            spare_file = before.default_secret_file(account)
+            connection = obtain_credential(account, spare_file, in_browser, must_reach_server=True)
+            assert connection
+            return table, account, connection
+        except ImapspamError as error:
+            if not attended() or not interview.doubt(error):
+                raise
+            complain(without_remedy(error.message))
 
-    private.make_folder(path.parent)
-    path.touch(mode=0o600, exist_ok=False)
-    general = {key: value for key, value in settings.items() if key != "accounts"}
-    account = tomli_w.dumps(settings["accounts"][0]).replace("[oauth]", "[accounts.oauth]")
-    private.write_text(path, f"{tomli_w.dumps(general)}\n[[accounts]]\n{account}".lstrip())
-    paragraph(f"Wrote {path}")
+
+def _save(path: Path, before: Config, table: dict[str, Any], account: Account) -> Config:
+    from imapspam.config_file import editing
+
+    with editing(path, create=True) as file:
+        if not before.accounts and not _names_state_dir(path, before.state_dir):
+            # Named outright, because the default differs between a shell and cron.
+            file.set_state_dir(before.state_dir)
+        file.add_account(table)
+        if account.secret_file:  # the keyring may have failed since the table was made
+            file.set_secret_file(-1, account.secret_file)
+    paragraph(Phrase("Wrote {path}", path=path))
+    return config.load(path)
+
+
+def _names_state_dir(path: Path, folder: str) -> bool:
+    settings = config.read_settings(path)
+    return "state_dir" in settings and config.from_settings(settings, path).state_dir == folder
+
+
+def _show_folders(connection: Connection) -> None:
+    roles = Mailbox(connection).roles()
+    say("", Phrase("Folders:"))
+    for role in SHOWN_ROLES:
+        if names := [display_name(name) for name in roles if roles[name] == role]:
+            say(f"  {role:8} {names[0]}")
+    for warning in missing_folders(set(roles.values())):
+        _say_as_sentence(warning)
 
 
 def _learn(session: Session) -> None:
     from imapspam.evaluation.backtest import backtest
     from imapspam.store.lessons import Lessons
 
-    assert session.connection
-    roles = Mailbox(session.connection).roles()
-    say("", "Folders:")
-    for role in (Role.INBOX, Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS, Role.ARCHIVE, Role.ALL):
-        names = [display_name(name) for name in roles if roles[name] == role]
-        if names or role == Role.JUNK:
-            say(f"  {role:8} {names[0] if names else 'none, so Junk will be created'}")
     report = Report()
     with open_database(session.path) as database:
         forget_refusal(database)
-    with progress_bar("Learning") as progress:
+    with progress_bar(translated(Phrase("Learning"))) as progress:
         session.run(report, progress)
     say("")
     for line in filter(None, (*events(report), *report.warnings, report.missing)):
-        paragraph(f"{line[0].upper()}{line[1:]}.")
+        _say_as_sentence(line)
     with open_database(session.path, "read") as database:
         result = backtest(Lessons(database), session.config.filter)
     if result.spam and result.good:
         paragraph(
-            f"Backtest: of your latest {result.spam} spam I would have caught {result.caught}, "
-            f"and junked {result.junked or 'none'} of {result.good} good."
+            Phrase(
+                "Backtest: of your latest {spam} spam I would have caught {caught}, "
+                "and junked {junked} of {good} good.",
+                spam=result.spam,
+                caught=result.caught,
+                junked=result.junked or Phrase("none"),
+                good=result.good,
+            )
         )
 
 
-def _say_next_step(program: str, runs_as: RunsAs | None) -> None:
+def _say_as_sentence(line: str) -> None:
+    text = translated(line)
+    paragraph(Phrase("{sentence}.", sentence=text[0].upper() + text[1:]))
+
+
+def _say_next_step(program: str, runs_as: RunsAs | None, accounts: int) -> None:
+    say("")
+    if accounts > 1:
+        say(Phrase("A service or cron line without --account now covers this account too."))
     if runs_as == "cron":
-        say("", "Next, print the line for your crontab:", f"  {program} service cron")
+        say(Phrase("Next, put it in your crontab:"), f"  {program} service cron --install")
     else:
-        say(
-            "",
-            "Next, start filtering:",
-            f"  {program} run",
-            "To have it start by itself:",
-            f"  {program} service",
-        )
+        say(Phrase("Next, start filtering:"), f"  {program} run")
+        say(Phrase("To have it start by itself:"), f"  {program} service --install")

@@ -1,13 +1,17 @@
 """Which config and which accounts a command works on."""
 
+import os
+import shlex
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import click
 
-from imapspam import config
+from imapspam import config, places
 from imapspam.config import Account, Config
-from imapspam.errors import UsageError
+from imapspam.errors import StoreError, UsageError
+from imapspam.language import Phrase
 
 PATH = click.Path(path_type=Path, readable=False)  # our own errors name the remedy
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -20,21 +24,33 @@ class Selection:
 
     @cached_property
     def path(self) -> Path:
-        return (self._given_path or config.default_path()).expanduser().absolute()
+        return Path(os.path.expanduser(self._given_path or config.default_path())).absolute()
 
     @cached_property
     def config(self) -> Config:
-        """The defaults, if no config was named and there is none."""
-        if self._given_path or self.path.exists():
-            return config.load(self.path)
-        return config.from_settings({}, self.path)
+        """The checked config, or the defaults if none was named and there is none."""
+        if not self._given_path and not self.path.exists():
+            return config.from_settings({}, self.path)
+        settings = config.read_settings(self.path)
+        loaded = config.from_settings(settings, self.path)
+        if "state_dir" not in settings:
+            places.remember_state(self.path, Path(loaded.state_dir))
+        are_new = (not loaded.database(account).exists() for account in loaded.accounts)
+        if loaded.database(None).exists() and any(are_new):
+            from imapspam.store.backup import adopt_default
+
+            with suppress(StoreError):  # a damaged file must not stop the accounts
+                adopt_default(loaded)
+        return loaded
 
     def accounts(self) -> list[Account]:
         accounts = self.config.accounts
         if not accounts and self.path.exists():
-            raise UsageError(f"{self.path} has no account; add an [[accounts]] table")
+            raise UsageError(
+                Phrase("{path} has no account; run `imapspam init` to add one", path=self.path)
+            )
         if not accounts:
-            raise UsageError(f"there is no config at {self.path}; run `imapspam init` to make one")
+            raise config.missing(self.path)
         if self.account_name is None:
             return accounts
         named = [
@@ -42,14 +58,24 @@ class Selection:
         ]
         if not named:
             raise UsageError(
-                f"{self.path} has no account {self.account_name}; use one of: {self._names()}"
+                Phrase(
+                    "{path} has no account {name}; use one of: {names}",
+                    path=self.path,
+                    name=self.account_name,
+                    names=self._names(),
+                )
             )
         return named
 
     def account(self) -> Account:
         first, *others = self.accounts()
         if others:
-            raise UsageError(f"put --account NAME before the command, with one of: {self._names()}")
+            raise UsageError(
+                Phrase(
+                    "put --account NAME before the command, with one of: {names}",
+                    names=self._names(),
+                )
+            )
         return first
 
     def optional_account(self) -> Account | None:
@@ -57,6 +83,13 @@ class Selection:
 
     def database(self) -> Path:
         return self.config.database(self.optional_account())
+
+    def command_line(self) -> str:
+        """Returns how the user calls us with this config."""
+        usual = Path(os.environ.get("IMAPSPAM_CONFIG") or config.default_path())
+        if self.path == usual:
+            return "imapspam"
+        return shlex.join(["imapspam", "--config", str(self.path)])
 
     def _names(self) -> str:
         return ", ".join(account.name for account in self.config.accounts)

@@ -1,103 +1,90 @@
-"""`service`: text that makes the system start the filter."""
+"""`service`: have the system start the filter."""
 
-import os
-import shlex
+import gettext
+import shutil
 import sys
-from typing import Literal, get_args
+from pathlib import Path
 
 import click
 
-from imapspam import config
+from imapspam.cli.output import complain, paragraph, plain, say
 from imapspam.cli.selection import Selection
+from imapspam.errors import UsageError
+from imapspam.language import CATALOGUES, Phrase
+from imapspam.services import cron, launchd, systemd, windows
+from imapspam.services.job import Job, Manager
 
-Kind = Literal["systemd", "launchd", "cron", "windows"]
-NATIVE: dict[str, Kind] = {"linux": "systemd", "darwin": "launchd", "win32": "windows"}
-LAUNCHD_LABEL = "local.imapspam"
+MANAGERS: dict[str, Manager] = {
+    "systemd": systemd,
+    "launchd": launchd,
+    "cron": cron,
+    "windows": windows,
+}
+NATIVE = {"linux": "systemd", "darwin": "launchd", "win32": "windows"}
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(get_args(Kind), case_sensitive=False), required=False)
+@click.argument("kind", type=click.Choice(list(MANAGERS), case_sensitive=False), required=False)
+@click.option("--install", is_flag=True, help="Install it, and check that it started.")
+@click.option("--uninstall", is_flag=True, help="Stop and remove it. What was learned stays.")
 @click.pass_obj
-def service(selection: Selection, kind: Kind | None) -> None:
-    """Print a systemd unit, launchd agent, cron line or Windows task."""
-    selection.accounts()
+def service(selection: Selection, kind: str | None, install: bool, uninstall: bool) -> None:
+    """Print, install or remove a systemd unit, launchd agent, cron line or Windows task."""
+    if install and uninstall:
+        raise UsageError(Phrase("give either --install or --uninstall"))
+    job = _job(selection)
+    kinds = [kind] if kind else [NATIVE.get(sys.platform, "cron"), "cron"]
+    if uninstall:
+        _uninstall(job, _available(kinds))
+        return
+    accounts = selection.accounts()
+    if not install:
+        print(MANAGERS[kinds[0]].text(job))
+        command = f"{selection.command_line()} service {kinds[0]} --install"
+        advice = plain(Phrase("To install it, run `{command}`", command=command))
+        print(f"\n# {advice}", file=sys.stderr)
+        return
+    for variable in filter(None, (account.password_env for account in accounts)):
+        complain(
+            Phrase(
+                "a service does not see your shell's variables; set {name} for it too",
+                name=variable,
+            )
+        )
+    paragraph(MANAGERS[_available(kinds)[0]].install(job))
+    command = f"{selection.command_line()} status"
+    paragraph(Phrase("`{command}` shows whether it is filtering.", command=command))
+
+
+def _job(selection: Selection) -> Job:
     account = ["--account", selection.account_name] if selection.account_name else []
-    # Not resolved: the link is what makes it the virtual environment's Python.
-    command = [sys.executable, "-m", "imapspam", "--config", str(selection.path), *account, "run"]
-    writers = {"systemd": _systemd, "launchd": _launchd, "cron": _cron, "windows": _windows}
-    text, instructions = writers[kind or NATIVE.get(sys.platform, "cron")](command)
-    print(text)
-    print(
-        f"\n{instructions}".replace("imapspam service", f"{command_line(selection)} service"),
-        file=sys.stderr,
+    arguments = ["-m", "imapspam", "--config", str(selection.path), *account, "run"]
+    if any("\n" in word for word in (sys.executable, *arguments)):
+        raise UsageError(Phrase("a service cannot use a path with a line break; rename it"))
+    # A service has no locale of its own, and its notices should be in the user's language.
+    catalogue = gettext.find("imapspam", CATALOGUES)
+    environment = (
+        {"LANGUAGE": Path(catalogue).relative_to(CATALOGUES).parts[0]} if catalogue else {}
+    )
+    # The path is not resolved: the link is what makes it the virtual environment's Python.
+    return Job(sys.executable, arguments, environment)
+
+
+def _available(kinds: list[str]) -> list[str]:
+    if found := [kind for kind in kinds if shutil.which(MANAGERS[kind].PROGRAM)]:
+        return found
+    raise UsageError(
+        Phrase(
+            "this machine has no {program}; name another kind of service: {kinds}",
+            program=MANAGERS[kinds[0]].PROGRAM,
+            kinds=", ".join(kind for kind in MANAGERS if kind not in kinds),
+        )
     )
 
 
-def command_line(selection: Selection) -> str:
-    """How the user calls us with this config."""
-    is_default = selection.path == config.default_path() or os.environ.get("IMAPSPAM_CONFIG")
-    return "imapspam" if is_default else f"imapspam --config {shlex.quote(str(selection.path))}"
-
-
-def _systemd(command: list[str]) -> tuple[str, str]:
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"})
-    line = " ".join(
-        f'"{word.translate(escapes)}"' if shlex.quote(word) != word or "%" in word else word
-        for word in command
-    )
-    unit = (
-        "[Unit]\nDescription=imapspam spam filter\n\n"
-        f"[Service]\nExecStart={line}\nRestart=on-failure\nRestartSec=60\nRestartPreventExitStatus=2\n\n"
-        "[Install]\nWantedBy=default.target"
-    )
-    return unit, (
-        "# To install:\n#   mkdir -p ~/.config/systemd/user\n"
-        "#   imapspam service systemd > ~/.config/systemd/user/imapspam.service\n"
-        "#   systemctl --user enable --now imapspam\n"
-        "# On a server, also: loginctl enable-linger"
-    )
-
-
-def _launchd(command: list[str]) -> tuple[str, str]:
-    import plistlib
-
-    log = os.path.expanduser("~/Library/Logs/imapspam.log")
-    agent = {
-        "Label": LAUNCHD_LABEL,
-        "ProgramArguments": command,
-        "RunAtLoad": True,
-        "KeepAlive": {"SuccessfulExit": False},
-        "ThrottleInterval": 60,
-        "Umask": 0o077,
-        "StandardOutPath": log,
-        "StandardErrorPath": log,
-    }
-    file = f"~/Library/LaunchAgents/{LAUNCHD_LABEL}.plist"
-    return plistlib.dumps(agent).decode().rstrip(), (
-        f"# To install:\n#   imapspam service launchd > {file}\n#   launchctl load {file}"
-    )
-
-
-def _cron(command: list[str]) -> tuple[str, str]:
-    line = shlex.join([*command, "--once"]).replace("%", "\\%")
-    return f"*/5 * * * * {line}", "# To install: run `crontab -e` and add that line."
-
-
-def _windows(command: list[str]) -> tuple[str, str]:
-    from subprocess import list2cmdline
-
-    # pythonw opens no console window.
-    program, arguments = (
-        "'" + text.replace("'", "''") + "'"
-        for text in (command[0].replace("python.exe", "pythonw.exe"), list2cmdline(command[1:]))
-    )
-    script = (
-        f"$action = New-ScheduledTaskAction -Execute {program} -Argument {arguments}\n"
-        "$trigger = New-ScheduledTaskTrigger -AtLogOn -User $env:USERNAME\n"
-        "$settings = New-ScheduledTaskSettingsSet -ExecutionTimeLimit 0 -AllowStartIfOnBatteries"
-        " -DontStopIfGoingOnBatteries -RestartCount 999 -RestartInterval (New-TimeSpan "
-        "-Minutes 1)\n"
-        "Register-ScheduledTask imapspam -Action $action -Trigger $trigger -Settings $settings\n"
-        "Start-ScheduledTask imapspam"
-    )
-    return script, "# To install: paste those lines into PowerShell."
+def _uninstall(job: Job, kinds: list[str]) -> None:
+    removed = [kind for kind in kinds if MANAGERS[kind].uninstall(job)]
+    if removed:
+        say(Phrase("Removed the service ({kinds}).", kinds=", ".join(removed)))
+    else:
+        say(Phrase("Found no service for this config and account, so nothing was removed."))

@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, field
 
 from imapspam.config import Account
-from imapspam.credentials import vault
+from imapspam.credentials.vault import first_line, read_secret, secret_in
 from imapspam.errors import CredentialError
+from imapspam.language import Phrase
 
 COMMAND_SECONDS = 30
 
@@ -26,13 +27,16 @@ def read_credential(account: Account) -> Credential:
     if account.password_command:
         return Credential(_output("password_command", account.password_command))
     if account.password_env:
-        if not (password := vault.first_line(os.environ.get(account.password_env, ""))):
+        if not (password := first_line(os.environ.get(account.password_env, ""))):
             raise CredentialError(
-                f"the variable {account.password_env} (password_env) is not set; "
-                "set it where imapspam runs, or use password_file"
+                Phrase(
+                    "the variable {name} (password_env) is not set; "
+                    "set it where imapspam runs, or use password_file",
+                    name=account.password_env,
+                )
             )
         return Credential(password)
-    return Credential(vault.read(account, account.password_file))
+    return Credential(read_secret(account))
 
 
 def _output(key: str, command: str | list[str]) -> str:
@@ -47,11 +51,18 @@ def _output(key: str, command: str | list[str]) -> str:
             timeout=COMMAND_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        problem = f"gave no answer in {COMMAND_SECONDS} seconds"
+        problem = Phrase(
+            "{key} gave no answer in {seconds} seconds", key=key, seconds=COMMAND_SECONDS
+        )
     except OSError as error:
-        problem = f"could not start ({error.strerror})"
+        problem = Phrase("{key} could not start ({cause})", key=key, cause=error.strerror)
     else:
-        if done.returncode == 0 and (secret := vault.secret_in(done.stdout)):
+        if done.returncode:
+            problem = Phrase("{key} exited with status {status}", key=key, status=done.returncode)
+        elif secret := secret_in(done.stdout, key):
             return secret
-        problem = f"exited with status {done.returncode}" if done.returncode else "printed nothing"
-    raise CredentialError(f"{key} {problem}; check that it prints the secret without a terminal")
+        else:
+            problem = Phrase("{key} printed nothing", key=key)
+    raise CredentialError(
+        Phrase("{problem}; check that it prints the secret without a terminal", problem=problem)
+    )

@@ -5,32 +5,30 @@ import time
 import msgspec
 
 from imapspam.config import Account, OAuth
-from imapspam.credentials import vault
+from imapspam.credentials.tokens import Tokens
+from imapspam.credentials.vault import read_secret, write_secret
 from imapspam.errors import CredentialError
+from imapspam.language import Phrase
 
 EXPIRY_MARGIN_SECONDS = 120
 
 
-class Tokens(msgspec.Struct, omit_defaults=True):
-    refresh_token: str
-    access_token: str = ""
-    expires_at: float = 0
-
-
 def access_token(account: Account, settings: OAuth) -> str:
     try:
-        tokens = msgspec.json.decode(vault.read(account, settings.token_file), type=Tokens)
+        tokens = msgspec.json.decode(read_secret(account), type=Tokens)
     except msgspec.DecodeError:
-        raise CredentialError("the stored secret is no OAuth token; run `imapspam login`") from None
+        raise CredentialError(
+            Phrase("the stored secret is no OAuth token; run `imapspam login`")
+        ) from None
     if tokens.expires_at < time.time() + EXPIRY_MARGIN_SECONDS:
         from imapspam.credentials.flows import refresh  # the HTTP libraries are slow to load
 
         tokens = refresh(account, settings, tokens.refresh_token)
-        save(account, settings, tokens)
+        save_tokens(account, tokens)
     return tokens.access_token
 
 
-def save(account: Account, settings: OAuth, tokens: Tokens) -> None:
-    # Windows' keyring has no room for both tokens.
-    kept = tokens if settings.token_file else Tokens(tokens.refresh_token)
-    vault.write(account, settings.token_file, msgspec.json.encode(kept).decode())
+def save_tokens(account: Account, tokens: Tokens) -> None:
+    # Room in a keyring is scarce, so it gets only the token that cannot be fetched again.
+    kept = tokens if account.secret_file else Tokens(tokens.refresh_token)
+    write_secret(account, msgspec.json.encode(kept).decode())

@@ -1,101 +1,169 @@
-"""Keeps a secret in an owner-only file or, given no file, in the system keyring."""
+"""Keeps an account's secret in its owner-only file or, if it has none, in the system keyring."""
 
+import os
+import re
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import webencodings
 
 from imapspam import private
 from imapspam.config import Account
 from imapspam.errors import CredentialError
-from imapspam.text.charsets import to_text
+from imapspam.language import Phrase
 
 MAX_SECRET_BYTES = 1 << 16
 # A locked keyring prompts and waits for ever, which is of use only if somebody is there.
 ATTENDED_SECONDS, UNATTENDED_SECONDS = 120, 4
+# Windows' keyring takes 1,280 characters an entry, and Microsoft's tokens are longer. Such a
+# secret goes into several entries, and the account's own entry holds an index of them.
+MAX_ENTRY_LENGTH = 1000
+_INDEX = re.compile(r"imapspam-parts( [0-9a-f]+)+")
+
+_Result = TypeVar("_Result")
 
 
 def first_line(text: str) -> str:
     return next((line for line in text.replace("\r", "\n").split("\n") if line.strip()), "")
 
 
-def secret_in(data: bytes) -> str:
-    return first_line(to_text(data, "utf-8"))
-
-
-def read(account: Account, file: str) -> str:
-    try:
-        if file:
-            with Path(file).open("rb") as opened:
-                secret = secret_in(opened.read(MAX_SECRET_BYTES))
-        else:
-            secret = _in_keyring(lambda keyring: keyring.get_password(*_entry(account)))
-    except OSError as error:
+def secret_in(data: bytes, source: str) -> str:
+    """Reads the first line by its byte order mark, or else as UTF-8. A guess could be wrong."""
+    text, _ = webencodings.decode(data, "utf-8")
+    secret = first_line(text)
+    if "\N{REPLACEMENT CHARACTER}" in secret or "\0" in secret:
         raise CredentialError(
-            f"cannot read {file}: {error.strerror}; run `imapspam login`"
-        ) from None
-    if not secret:
-        place = file or "the keyring"
-        raise CredentialError(
-            f"{place} holds no secret for {account.username}; run `imapspam login`"
+            Phrase("the secret from {source} is not UTF-8 text; save it as UTF-8", source=source)
         )
     return secret
 
 
-def write(account: Account, file: str, secret: str) -> None:
-    if file:
-        try:
-            private.write_text(Path(file), secret + "\n")
-        except OSError as error:
-            raise CredentialError(
-                f"cannot write {file}: {error.strerror}; check its folder"
-            ) from None
-        return
+def place_of_secret(account: Account) -> str:
+    return account.secret_file or Phrase("the keyring")
 
-    def store(keyring: Any) -> str | None:
-        keyring.set_password(*_entry(account), secret)
-        stored: str | None = keyring.get_password(*_entry(account))
-        return stored
 
-    if _in_keyring(store) != secret:  # some backends discard writes silently
-        raise _unusable("did not keep the secret")
+def read_secret(account: Account) -> str:
+    if account.secret_file:
+        secret = _read_file(account.secret_file)
+    else:
+        secret = _in_keyring(lambda keyring: _Entry(keyring, account).read())
+    if not secret:
+        raise CredentialError(
+            Phrase(
+                "{place} holds no secret for {user}; run `imapspam login`",
+                place=place_of_secret(account),
+                user=account.username,
+            )
+        )
+    return secret
+
+
+def write_secret(account: Account, secret: str) -> None:
+    if account.secret_file:
+        _write_file(account.secret_file, secret)
+    elif not _in_keyring(lambda keyring: _Entry(keyring, account).write(secret)):
+        raise _unusable(Phrase("the keyring did not keep the secret"))
 
 
 def keyring_works() -> bool:
     try:
-        return bool(_in_keyring(lambda keyring: str(keyring.get_keyring().priority >= 1)) == "True")
+        # The library recommends the backends whose priority is at least 1.
+        return _in_keyring(lambda keyring: bool(keyring.get_keyring().priority >= 1))
     except CredentialError:
         return False
 
 
-def _entry(account: Account) -> tuple[str, str]:
-    return f"imapspam:{account.host}", account.username
+def _read_file(file: str) -> str:
+    try:
+        with open(file, "rb") as opened:
+            return secret_in(opened.read(MAX_SECRET_BYTES), file)
+    except OSError as error:
+        raise CredentialError(
+            Phrase(
+                "cannot read {path}: {cause}; run `imapspam login`", path=file, cause=error.strerror
+            )
+        ) from None
 
 
-def _in_keyring(action: Callable[[Any], str | None]) -> str:
-    results: list[str | Exception] = []
+def _write_file(file: str, secret: str) -> None:
+    try:
+        private.write_text(Path(file), secret + "\n")
+    except OSError as error:
+        raise CredentialError(
+            Phrase(
+                "cannot write {path}: {cause}; check its folder", path=file, cause=error.strerror
+            )
+        ) from None
+
+
+class _Entry:
+    """One account's secret in the keyring."""
+
+    def __init__(self, keyring: Any, account: Account) -> None:
+        self._keyring, self._user = keyring, account.username
+        self._service = f"imapspam:{account.host}"
+
+    def read(self) -> str:
+        stored = self._get(self._service)
+        parts = [self._get(service) for service in self._parts_in(stored)]
+        return "".join(parts) if parts else stored
+
+    def write(self, secret: str) -> bool:
+        """Returns whether it was kept, since some backends discard writes silently.
+
+        The index is written last, so a crash leaves the old secret whole.
+        """
+        old_parts = self._parts_in(self._get(self._service))
+        stored = secret
+        if len(secret) > MAX_ENTRY_LENGTH:
+            stored = "imapspam-parts"
+            for start in range(0, len(secret), MAX_ENTRY_LENGTH):
+                name, part = os.urandom(4).hex(), secret[start : start + MAX_ENTRY_LENGTH]
+                self._keyring.set_password(f"{self._service}:{name}", self._user, part)
+                stored += f" {name}"
+        self._keyring.set_password(self._service, self._user, stored)
+        for service in old_parts:
+            with suppress(Exception):  # a leftover part does no harm
+                self._keyring.delete_password(service, self._user)
+        return self.read() == secret
+
+    def _get(self, service: str) -> str:
+        return self._keyring.get_password(service, self._user) or ""
+
+    def _parts_in(self, stored: str) -> list[str]:
+        names = stored.split()[1:] if _INDEX.fullmatch(stored) else []
+        return [f"{self._service}:{name}" for name in names]
+
+
+def _in_keyring(action: Callable[[Any], _Result]) -> _Result:
+    import keyring
+
+    results: list[_Result | Exception] = []
 
     def attempt() -> None:
         try:
-            results.append(action(keyring) or "")
+            results.append(action(keyring))
         except Exception as error:  # backends raise anything, down to a bare RuntimeError
             results.append(error)
-
-    import keyring
 
     thread = threading.Thread(target=attempt, daemon=True)
     thread.start()
     thread.join(ATTENDED_SECONDS if sys.stdin and sys.stdin.isatty() else UNATTENDED_SECONDS)
     if not results:
-        raise _unusable("is locked or does not answer")
-    if isinstance(results[0], Exception):
-        raise _unusable(f"is not available here ({type(results[0]).__name__})")
-    return results[0]
+        raise _unusable(Phrase("the keyring is locked or does not answer"))
+    result = results[0]
+    if isinstance(result, Exception):
+        cause = type(result).__name__
+        raise _unusable(Phrase("the keyring is not available here ({cause})", cause=cause))
+    return result
 
 
-def _unusable(problem: str) -> CredentialError:
-    return CredentialError(
-        f"the keyring {problem}; set password_file, password_command or password_env "
-        "(for OAuth, token_file) in the config"
+def _unusable(problem: Phrase) -> CredentialError:
+    remedy = Phrase(
+        "run `imapspam login --to-file`, or set password_file, password_command or password_env"
     )
+    return CredentialError(Phrase("{problem}; {remedy}", problem=problem, remedy=remedy))

@@ -7,11 +7,22 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from imapspam import private
+from imapspam.config import Account, Config
 from imapspam.errors import StoreError, UsageError
+from imapspam.language import Phrase
 from imapspam.store.database import Database, locked, open_database, translated_errors
 from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
+from imapspam.store.notes import Note
 from imapspam.store.records import State
+
+MAILBOX = Note("mailbox", str, "")
+
+
+def mailbox_of(path: Path) -> str:
+    """Returns the `Account.mailbox` that a database served last, or "" if it has served none."""
+    with open_database(path, "read") as database:
+        return MAILBOX.read(database)
 
 
 def verify(database: Database) -> None:
@@ -24,19 +35,29 @@ def verify(database: Database) -> None:
 
 
 def backup(source: Path, target: Path) -> None:
-    """Safe while a pass runs: SQLite copies a consistent state."""
+    """This is safe while a pass runs, because SQLite copies a consistent state."""
     if not source.exists():
-        raise StoreError(f"nothing has been learned yet, so there is no {source}; run a pass first")
+        raise StoreError(
+            Phrase(
+                "nothing has been learned yet, so there is no {path}; run a pass first", path=source
+            )
+        )
     if target.exists():
-        raise UsageError(f"{target} already exists; name a new file")
+        raise UsageError(Phrase("{path} already exists; name a new file", path=target))
     with translated_errors(target), private.replacing(target) as temporary:
         _copy(source, temporary)
 
 
+def require_backup(file: Path) -> None:
+    if not file.is_file() or not file.stat().st_size:
+        raise UsageError(
+            Phrase("{path} is missing or empty; name a file made by `imapspam backup`", path=file)
+        )
+
+
 def restore(source: Path, target: Path) -> Path | None:
     """Returns where the replaced state was put."""
-    if not source.is_file() or not source.stat().st_size:
-        raise UsageError(f"{source} is missing or empty; name a file made by `imapspam backup`")
+    require_backup(source)
     aside = None
     with locked(target), translated_errors(target), private.replacing(target) as temporary:
         _copy(source, temporary)
@@ -45,6 +66,29 @@ def restore(source: Path, target: Path) -> Path | None:
             aside = target.with_name(f"{target.name}.before-{time.time_ns()}")
             _set_aside(target, aside)
     return aside
+
+
+def move(source: Path, target: Path) -> Path | None:
+    """Restores `source` and then removes it. Returns where the replaced state was put."""
+    with locked(source):
+        aside = restore(source, target)
+        source.unlink()
+    return aside
+
+
+def heir_of(default: Path, config: Config) -> Account | None:
+    """Returns the account that a database made before there were accounts is surely meant for."""
+    if mailbox := mailbox_of(default):
+        return next((account for account in config.accounts if account.mailbox == mailbox), None)
+    return config.accounts[0] if len(config.accounts) == 1 else None
+
+
+def adopt_default(config: Config) -> None:
+    """Hands what was restored or trained without an account to its heir, if that has no state."""
+    default = config.database(None)
+    heir = heir_of(default, config)
+    if heir and not config.database(heir).exists():
+        move(default, config.database(heir))
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -70,7 +114,7 @@ def _carry_over_rescues(current: Path, restored: Path) -> None:
 
 
 def _set_aside(path: Path, aside: Path) -> None:
-    """Byte for byte, as it may be damaged. Its journal must not be applied to the new file."""
+    """Copies the bytes, as they may be damaged, and keeps the old journal from the new file."""
     shutil.copy(path, aside)
     journal = Path(f"{path}-journal")
     if journal.exists():

@@ -16,6 +16,7 @@ class TokenServer:
 
     def __init__(self):
         self.refreshes, self.polls, self.expires_in, self.challenge = 0, 0, 0, None
+        self.padding, self.refusal, self.link = "", None, None
         service = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -42,7 +43,7 @@ class TokenServer:
     def browse(self, link):
         """Stands in for the browser of a user who grants access."""
         query = dict(parse_qsl(urlsplit(link).query))
-        self.challenge = query["code_challenge"]
+        self.link, self.challenge = link, query["code_challenge"]
         redirect = f"{query['redirect_uri']}?code=granted&state={query['state']}"
         opener = build_opener(ProxyHandler({}))
         threading.Thread(target=lambda: opener.open(redirect).close()).start()
@@ -50,7 +51,9 @@ class TokenServer:
     def answer(self, path, form):
         if form.get("client_id") != "my-client":
             return {"error": "invalid_client"}
-        if path == "/sign-in":
+        if path in ("/sign-in", "/devicecode"):
+            if self.refusal:
+                return {"error": "invalid_grant", "error_description": self.refusal}
             return {
                 "device_code": "device",
                 "user_code": "ABCD",
@@ -58,7 +61,7 @@ class TokenServer:
                 "interval": 0.01,
             }
         if form["grant_type"] == "refresh_token":
-            valid = form["refresh_token"] == f"refresh-{self.refreshes}"
+            valid = form["refresh_token"] == f"refresh-{self.refreshes}{self.padding}"
             self.refreshes += valid
         elif form["grant_type"] == "authorization_code":
             proof = base64.urlsafe_b64encode(
@@ -72,7 +75,7 @@ class TokenServer:
             valid = form["device_code"] == "device"
         tokens = {
             "access_token": PASSWORD,
-            "refresh_token": f"refresh-{self.refreshes}",
+            "refresh_token": f"refresh-{self.refreshes}{self.padding}",
             "token_type": "Bearer",
         }
         return {**tokens, "expires_in": self.expires_in} if valid else {"error": "invalid_grant"}

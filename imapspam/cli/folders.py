@@ -1,0 +1,21 @@
+"""What `init` and `doctor` say about folders that they could not find."""
+
+from collections.abc import Collection
+
+from imapspam.imap.folders import Role
+from imapspam.language import Phrase
+
+_IF_MISSING = {
+    Role.JUNK: Phrase("no Junk folder was found; the next pass creates one, or set junk_folder"),
+    Role.TRASH: Phrase(
+        "no Trash folder was found, so deleting spam is harder to tell from rescuing it; "
+        "set trash_folder"
+    ),
+    Role.SENT: Phrase(
+        "no Sent folder was found, so people that you write to are not protected; set sent_folder"
+    ),
+}
+
+
+def missing_folders(found: Collection[Role]) -> list[Phrase]:
+    return [warning for role, warning in _IF_MISSING.items() if role not in found]

@@ -1,0 +1,105 @@
+"""`allow` and `block`: the lists of senders in the config."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from imapspam import config
+from imapspam.cli.output import say
+from imapspam.cli.selection import Selection
+from imapspam.errors import UsageError
+from imapspam.language import Phrase
+
+if TYPE_CHECKING:
+    from imapspam.config_file import ConfigFile
+
+ListName = Literal["allow", "block"]
+
+_entries_argument = click.argument("entries", metavar="[ENTRY]...", nargs=-1)
+_remove_option = click.option("--remove", is_flag=True, help="Take the entries off the list.")
+
+
+@click.command()
+@_entries_argument
+@_remove_option
+@click.pass_obj
+def allow(selection: Selection, entries: Sequence[str], remove: bool) -> None:
+    """Never junk these addresses or domains. With none, list them."""
+    _manage(selection, "allow", entries, remove)
+
+
+@click.command()
+@_entries_argument
+@_remove_option
+@click.pass_obj
+def block(selection: Selection, entries: Sequence[str], remove: bool) -> None:
+    """Always junk these addresses or domains. With none, list them."""
+    _manage(selection, "block", entries, remove)
+
+
+def _manage(selection: Selection, name: ListName, entries: Sequence[str], remove: bool) -> None:
+    if not entries:
+        if remove:
+            raise UsageError(Phrase("name the addresses or domains to remove"))
+        say(*getattr(selection.config.filter, name))
+        return
+    from imapspam.config_file import editing
+
+    if not remove:
+        # Removing needs no valid config, as the entry to remove may be what is wrong with it.
+        config.load(selection.path)
+    with editing(selection.path) as file:
+        change = _remove if remove else _add
+        outcomes = [change(file, name, entry.strip()) for entry in entries]
+    say(*outcomes)
+
+
+def _add(file: "ConfigFile", name: ListName, entry: str) -> Phrase:
+    # A bare word would be taken for a top-level domain, and is more likely a slip.
+    if not config.is_sender_entry(entry) or not ("." in entry or "@" in entry[1:]):
+        raise UsageError(
+            Phrase(
+                '"{entry}" is no address or domain, so nothing was changed; write them like '
+                "a@example.com or example.org, with spaces between them",
+                entry=entry,
+            )
+        )
+    other = "block" if name == "allow" else "allow"
+    was_on_other = _take_off(file.senders(other), entry)
+    if not any(_is_same(listed, entry) for listed in file.senders(name)):
+        file.add_sender(name, entry.lower())
+    elif not was_on_other:
+        return Phrase("{entry} is already on the {name} list", entry=entry, name=name)
+    if was_on_other:
+        return Phrase(
+            "moved {entry} from the {other} list to the {name} list",
+            entry=entry,
+            other=other,
+            name=name,
+        )
+    return Phrase("added {entry} to the {name} list", entry=entry, name=name)
+
+
+def _remove(file: "ConfigFile", name: ListName, entry: str) -> Phrase:
+    if not _take_off(file.senders(name), entry):
+        raise UsageError(
+            Phrase(
+                "{entry} is not on the {name} list, so nothing was changed; see `imapspam {name}`",
+                entry=entry,
+                name=name,
+            )
+        )
+    return Phrase("removed {entry} from the {name} list", entry=entry, name=name)
+
+
+def _take_off(entries: list[str], entry: str) -> bool:
+    """Returns whether the entry was there."""
+    positions = [position for position, listed in enumerate(entries) if _is_same(listed, entry)]
+    for position in reversed(positions):
+        del entries[position]
+    return bool(positions)
+
+
+def _is_same(listed: object, entry: str) -> bool:
+    return str(listed).strip().lower().lstrip("*@.") == entry.lower().lstrip("*@.")

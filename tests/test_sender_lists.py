@@ -1,0 +1,102 @@
+"""`allow` and `block`."""
+
+import pytest
+
+from imapspam import config
+from tests.support.box import cli
+from tests.support.mail import good
+
+ACCOUNT = '# my account\n[[accounts]]\nusername = "me@163.com"  # 邮箱\n'
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "c.toml"
+
+
+def test_a_blocked_sender_is_junked_until_removed(box):
+    sender = "pat@pest.example"
+    assert box.cli("block", "Pest.Example").status == 0
+    assert box.cli("block").out == "pest.example\n"
+    box.user.deliver(good(1, From=sender))
+    box.once()
+    assert box.cli("block", "--remove", "@pest.example").status == 0
+    box.user.deliver(good(2, From=sender))
+    box.once()
+    assert (box.user.where(good(1)), box.user.where(good(2))) == (["junk"], ["inbox"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("[filter]\n\n", '[filter]\nallow = ["b.example"]\n\n'),
+        (
+            "[Filter]\nthreshold = 1 # x\n\n",
+            '[Filter]\nthreshold = 1 # x\nallow = ["b.example"]\n\n',
+        ),
+        (
+            '[filter]\nAllow = [\n  "a.example",  # work\n]\n',
+            '[filter]\nAllow = [\n  "a.example",  # work\n  "b.example",\n]\n',
+        ),
+        (
+            '[[accounts]]\nusername = "a@qq.com"\n[filter]\nallow = []\n',
+            '[[accounts]]\nusername = "a@qq.com"\n[filter]\nallow = ["b.example"]\n',
+        ),
+        ('filter.allow = ["a.example"]\n', 'filter.allow = ["a.example", "b.example"]\n'),
+    ],
+)
+def test_an_edit_changes_nothing_else(path, before, after):
+    path.write_text(before + ACCOUNT, "utf-8")
+    for _ in range(2):
+        assert cli("--config", path, "allow", "b.example").status == 0
+        assert path.read_text("utf-8") == after + ACCOUNT
+
+
+@pytest.mark.parametrize(
+    "start", ["", "filter = {}\n", "filter = { threshold = 1 }\n", "filter.threshold = 1\n"]
+)
+def test_any_way_of_writing_the_table(path, start):
+    path.write_text(start + ACCOUNT, "utf-8")
+    assert cli("--config", path, "allow", "a@b.example", "*.cn").status == 0
+    assert "moved a@b.example" in cli("--config", path, "block", "a@b.example").out
+    lists = config.load(path).filter
+    assert (lists.allow, lists.block) == (["*.cn"], ["a@b.example"])
+    assert ACCOUNT in path.read_text("utf-8")
+
+
+def test_an_edit_keeps_the_link_the_mode_and_windows_line_ends(path, tmp_path):
+    real, original = tmp_path / "real.toml", ACCOUNT.replace("\n", "\r\n").encode("utf-8-sig")
+    real.write_bytes(original)
+    real.chmod(0o640)
+    path.symlink_to(real)
+    assert cli("--config", path, "allow", "a.example").status == 0
+    assert path.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    assert real.read_bytes() == original + b'\r\n[filter]\r\nallow = ["a.example"]\r\n'
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "a.example，b.example",
+        "a@b.example;c",
+        "a＠b.example",
+        "ａ.example",
+        "a@",
+        "boss",
+        "*",
+        "a..b",
+    ],
+)
+def test_what_is_no_address_or_domain_is_refused_by_name(path, entry):
+    path.write_text(ACCOUNT, "utf-8")
+    status, out, err = cli("--config", path, "block", "fine.example", entry)
+    assert (status, out) == (2, "") and f'"{entry}"' in err
+    assert path.read_text("utf-8") == ACCOUNT
+
+
+def test_remove_repairs_a_config_and_names_what_is_not_there(path):
+    path.write_text('[filter]\nallow = ["a.example、b.example"]\n', "utf-8")
+    assert cli("--config", path, "allow").status == 2
+    assert "c.example is not on" in cli("--config", path, "allow", "--remove", "c.example").err
+    assert cli("--config", path, "allow", "--remove", "a.example、b.example").status == 0
+    assert cli("--config", path, "allow") == (0, "", "")

@@ -1,0 +1,139 @@
+"""`service`. The managers' programs are stand-ins, so no real service or crontab is touched."""
+
+import os
+import plistlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.box import PROGRAM, cli
+
+SYSTEMD_ANALYZE = shutil.which("systemd-analyze")
+
+# Each logs its arguments. The file `running` is the service, which starts unless `broken` exists.
+PRELUDE = """#!/bin/sh
+cd "${0%/*}"; PATH=/usr/bin:/bin; printf '%s\\n' "$*" >> calls
+start() { [ -e broken ] || touch running; }
+"""
+STAND_INS = {
+    "systemctl": """case $2 in
+        restart) start;; disable) rm -f running;; is-active) [ -e running ];; esac""",
+    "launchctl": """case $1 in
+        load) start;; unload) rm -f running;; list) [ -e running ] && echo '"PID" = 7;';; esac""",
+    "powershell": """case $* in
+        *Unregister-*) rm -f running;; *Register-*) start;;
+        *.State) [ -e running ] && echo Running || true;; esac""",
+    "crontab": """[ -e broken ] && { echo 'permission denied' >&2; exit 1; }
+        if [ $1 = - ]; then cat > table; elif [ -e table ]; then cat table
+        else echo 'no crontab for me' >&2; exit 1; fi""",
+}
+
+
+@pytest.fixture(autouse=True)
+def system(tmp_path, monkeypatch):
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name, script in STAND_INS.items():
+        (folder / name).write_text(PRELUDE + script)
+        (folder / name).chmod(0o700)
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setattr("imapspam.services.job.START_SECONDS", 0)
+    return folder
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "100% mine's" / "c.toml"
+    path.parent.mkdir()
+    path.write_text('[[accounts]]\nusername = "me"\nhost = "127.0.0.1"')
+    return path
+
+
+def installed_files(tmp_path):
+    return [*tmp_path.rglob("*.service"), *tmp_path.rglob("*.plist")]
+
+
+def test_the_texts_quote_an_awkward_path(path, tmp_path):
+    texts = {
+        kind: cli("--config", path, "service", kind).out
+        for kind in ("systemd", "launchd", "cron", "windows")
+    }
+    arguments = plistlib.loads(texts["launchd"].encode())["ProgramArguments"]
+    assert arguments == [*PROGRAM, "--config", str(path), "run"]
+    assert f'''--config "{tmp_path}/100%% mine's/c.toml" run\n''' in texts["systemd"]
+    assert "100\\% mine'\"'\"'s/c.toml' run --once" in texts["cron"]
+    assert "100% mine''s/c.toml\" run'" in texts["windows"]
+
+
+@pytest.mark.skipif(not SYSTEMD_ANALYZE, reason="systemd-analyze is not installed")
+@pytest.mark.parametrize("folder", ["it's", "$HOME", "100% 我的", 'a"b\\c'])
+def test_systemd_accepts_a_python_in_an_odd_folder(path, tmp_path, monkeypatch, folder):
+    python = tmp_path / folder / "python"
+    python.parent.mkdir()
+    python.symlink_to(sys.executable)
+    monkeypatch.setattr(sys, "executable", str(python))
+    unit = tmp_path / "imapspam.service"
+    unit.write_text(cli("--config", path, "service", "systemd").out, "utf-8")
+    done = subprocess.run([SYSTEMD_ANALYZE, "verify", unit], capture_output=True, text=True)
+    assert done.returncode == 0 and "imapspam" not in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("kind", ["systemd", "launchd", "windows"])
+def test_install_checks_the_start_and_uninstall_stops_it(path, system, tmp_path, kind):
+    service = "--config", path, "service", kind
+    (system / "broken").touch()
+    status, _, err = cli(*service, "--install")
+    assert status == 1 and "did not start" in err
+    (system / "broken").unlink()
+    assert "has started" in cli(*service, "--install").out and (system / "running").exists()
+    if kind == "windows":
+        assert cli(*service).out.strip().replace("\n", "; ") in (system / "calls").read_text()
+    else:
+        assert [file.read_text() for file in installed_files(tmp_path)] == [cli(*service).out]
+        assert "another config or account" in cli("--account", "me", *service, "--install").err
+    path.unlink()
+    assert "Removed" in cli(*service, "--uninstall").out
+    assert not (system / "running").exists() and not installed_files(tmp_path)
+    assert "nothing was removed" in cli(*service, "--uninstall").out
+
+
+def test_cron_gets_one_line_and_keeps_the_others(new_box, system):
+    box, table = new_box("pymap"), system / "table"
+    line = box.cli("service", "cron").out.encode()
+    assert box.cli("service", "cron", "--install").status == 0 and table.read_bytes() == line
+    assert box.status()["last_success"]
+    others = b"# caf\xe9\n\n0 1 * * * backup\n" + line.replace(b"config.toml", b"other.toml")
+    table.write_bytes(line.replace(os.fsencode(sys.executable), b"/old/python") + others)
+    assert box.cli("service", "cron", "--install").status == 0
+    assert table.read_bytes() == others + line
+    assert "Removed" in box.cli("service", "--uninstall").out and table.read_bytes() == others
+
+
+def test_cron_is_left_alone_if_the_pass_or_crontab_fails(new_box, system, monkeypatch):
+    box = new_box("pymap")
+    monkeypatch.setenv("MAIL_PASSWORD", Path(box.account["password_file"]).read_text())
+    box.configure(password_file=None, password_env="MAIL_PASSWORD")
+    assert "nothing was installed" in box.cli("service", "cron", "--install").err
+    (system / "broken").touch()
+    assert "permission denied" in box.cli("service", "cron", "--install").err
+    assert set((system / "calls").read_text().split()) == {"-l"}
+
+
+def test_a_missing_manager_is_named(path, system):
+    (system / "launchctl").unlink()
+    status, _, err = cli("--config", path, "service", "launchd", "--install")
+    assert status == 2 and "has no launchctl" in err
+
+
+def test_a_service_keeps_the_users_language(path, tmp_path, monkeypatch):
+    catalogue = tmp_path / "locale/zh_CN/LC_MESSAGES/imapspam.mo"
+    catalogue.parent.mkdir(parents=True)
+    catalogue.touch()
+    monkeypatch.setattr("imapspam.cli.service.CATALOGUES", tmp_path / "locale")
+    monkeypatch.setattr("imapspam.cli.service.plain", str)
+    monkeypatch.setenv("LANGUAGE", "zh_CN.UTF-8")
+    assert cli("--config", path, "service", "cron").out.startswith("*/5 * * * * LANGUAGE=zh_CN /")
+    assert "\nEnvironment=LANGUAGE=zh_CN\n" in cli("--config", path, "service", "systemd").out
