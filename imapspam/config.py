@@ -191,8 +191,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
             Phrase(
-                "{path} is not valid TOML: {cause}; text goes in straight quotes, "
-                "and Windows paths in single ones",
+                "{path} is not valid TOML: {cause}; use plain spaces and commas, put text in "
+                "straight quotes, and Windows paths in single ones",
                 path=path,
                 cause=str(error),
             )

@@ -16,7 +16,7 @@ from imapspam.cli.run import events
 from imapspam.cli.selection import PATH, Selection
 from imapspam.config import Account, Config
 from imapspam.credentials import read_credential
-from imapspam.errors import ImapspamError, UsageError
+from imapspam.errors import BusyError, ImapspamError, UsageError
 from imapspam.imap.connection import Connection
 from imapspam.imap.folders import Role, display_name
 from imapspam.imap.mailbox import Mailbox
@@ -66,8 +66,8 @@ def init(selection: Selection, /, state_dir: Path | None, browser: bool, **optio
     }
     interview = Interview(options, before)
     table, account, connection = _sign_in(interview, before, browser)
+    after = _save(selection.path, before, table, account)
     try:
-        after = _save(selection.path, before, table, account)
         if after.database(None).exists():
             earlier_state = after.database(None)
         adopt_earlier_state(earlier_state, after, account, selection.command_line())
@@ -75,6 +75,8 @@ def init(selection: Selection, /, state_dir: Path | None, browser: bool, **optio
             session.connection = connection
             _show_folders(connection)
             _learn(session)
+    except BusyError:  # it has noticed the new account already
+        paragraph(Phrase("The filter that is running has started to learn from this account."))
     finally:
         connection.close()
     _say_next_step(selection.command_line(), interview.answers.get("runs_as"), len(after.accounts))

@@ -10,7 +10,7 @@ import click
 
 from imapspam import config, places
 from imapspam.config import Account, Config
-from imapspam.errors import StoreError, UsageError
+from imapspam.errors import ImapspamError, UsageError
 from imapspam.language import Phrase
 
 PATH = click.Path(path_type=Path, readable=False)  # our own errors name the remedy
@@ -39,7 +39,7 @@ class Selection:
         if loaded.database(None).exists() and any(are_new):
             from imapspam.store.backup import adopt_default
 
-            with suppress(StoreError):  # a damaged file must not stop the accounts
+            with suppress(ImapspamError):  # a damaged or busy file must not stop the accounts
                 adopt_default(loaded)
         return loaded
 
