@@ -1,22 +1,19 @@
 """Printing. Everything passes through `plain`, so text from mail cannot steer a terminal."""
 
 import json
-import re
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from imapspam.language import translated
+from imapspam.display import plain as plain
+from imapspam.display import score_text as score_text
+from imapspam.display import when as when
+from imapspam.language import Phrase, translated
 from imapspam.store.records import Record
 from imapspam.sync.report import Progress, no_progress
 
 SHORT_ID = 8
-_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
-
-
-def plain(text: str) -> str:
-    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], translated(text))
+WIDEST_LINE, NARROWEST_LINE = 100, 30
 
 
 def say(*lines: str) -> None:
@@ -29,19 +26,22 @@ def complain(message: str) -> None:
 
 
 def paragraph(text: str, indent: str = "") -> None:
-    """Wrapped at spaces to the terminal's width. Addresses stay whole, to be copied."""
+    """Prints a text wrapped at spaces to the terminal's width, so that addresses stay whole."""
     import shutil
     import textwrap
+    from unicodedata import east_asian_width
 
-    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10_000
-    for line in translated(text).split("\n"):
-        wide = sum(ord(character) > 0x2E7F for character in line)
+    lines = translated(text).split("\n")
+    if not sys.stdout.isatty():
+        say(*lines)
+        return
+    columns = min(shutil.get_terminal_size().columns, WIDEST_LINE) - 1
+    for line in map(plain, lines):
+        # textwrap counts characters, but a Chinese one takes two columns.
+        needed = sum(2 if east_asian_width(character) in ("W", "F") else 1 for character in line)
+        width = max(columns * len(line) // max(needed, 1), NARROWEST_LINE)
         wrapped = textwrap.wrap(
-            plain(line),
-            max(width - 1 - min(wide, 20), 30),
-            subsequent_indent=indent,
-            break_long_words=False,
-            break_on_hyphens=False,
+            line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
         )
         say(*wrapped or [""])
 
@@ -54,20 +54,16 @@ def attended() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
-def when(timestamp: float | None) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp)) if timestamp else "never"
-
-
 def describe(record: Record) -> str:
-    return f"{record.identity[:SHORT_ID]} {record.sender or '(no sender)'}: {record.subject}"
-
-
-def score_text(score: float | None) -> str:
-    return "" if score is None else f"{score:+.2f}"
+    sender = record.sender or translated(Phrase("(no sender)"))
+    return f"{record.identity[:SHORT_ID]} {sender}: {record.subject}"
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], marked: int = 0) -> None:
-    """The last two columns share the width that is left. The first `marked` rows stand out."""
+    """Prints a table whose last two columns share the spare width.
+
+    The first `marked` rows stand out. In a pipe, the columns are separated by tabs.
+    """
     if not sys.stdout.isatty():
         sys.stdout.writelines("\t".join(map(plain, row)) + "\n" for row in (headings, *rows))
         return
@@ -78,7 +74,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], marked: int = 
     grid = Table(box=None, expand=True, pad_edge=False, padding=(0, 1, 0, 0))
     ratios = [*[None] * (len(headings) - 2), 2, 3]
     for heading, ratio in zip(headings, ratios, strict=True):
-        grid.add_column(heading, no_wrap=True, ratio=ratio)
+        grid.add_column(plain(heading), no_wrap=True, ratio=ratio)
     for number, row in enumerate(rows):
         grid.add_row(
             *(Text(plain(cell)) for cell in row), style="yellow" if number < marked else None
@@ -88,7 +84,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], marked: int = 
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Progress]:
-    """Appears on a terminal only, once there is progress to show."""
+    """Yields a function that advances a bar. The bar appears on a terminal, at the first call."""
     if not sys.stderr.isatty():
         yield no_progress
         return
@@ -101,7 +97,7 @@ def progress_bar(description: str) -> Iterator[Progress]:
         transient=True,
         redirect_stdout=False,
     )
-    task = bar.add_task(description)
+    task = bar.add_task(plain(description))
 
     def advance(done: int, total: int) -> None:
         bar.start()

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: their frame, their charts, and the report on a mailbox."""
