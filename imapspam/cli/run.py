@@ -1,18 +1,20 @@
 """`run`: once, as a rehearsal, or for good."""
 
-import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import click
 
 from imapspam.cli.output import complain, describe, progress_bar, say, score_text, when
 from imapspam.cli.selection import Selection
+from imapspam.config import Account, Config
 from imapspam.errors import BusyError, ImapspamError, StoreError, UsageError
-from imapspam.running.session import Session
-from imapspam.store.records import State
+from imapspam.language import Phrase
+from imapspam.running.session import Session, expecting_anything
+from imapspam.store.records import Record, State
 from imapspam.sync.report import Progress, Report, no_progress
 
 
@@ -22,121 +24,181 @@ from imapspam.sync.report import Progress, Report, no_progress
 @click.pass_obj
 def run(selection: Selection, once: bool, dry_run: bool) -> None:
     """Filter the mailbox, and keep filtering."""
-    sessions = [Session(selection.config, account) for account in selection.accounts()]
     if dry_run and not once:
-        raise UsageError("--dry-run needs --once; run `imapspam run --once --dry-run`")
+        raise UsageError(Phrase("--dry-run needs --once; run `imapspam run --once --dry-run`"))
     if not once:
-        from imapspam.daemon import serve
-
-        names = ", ".join(session.account.name for session in sessions)
-        greeting = f"{when(time.time())} filtering {names}; press Ctrl-C to stop"
-        serve(sessions, _DaemonLog().run_pass, lambda: say(greeting))
+        _serve(selection)
     status = 0
-    for session in sessions:
-        with session:
+    for account in selection.accounts():
+        with Session(selection.config, account) as session:
             status = max(status, _rehearse(session) if dry_run else _once(session))
     raise click.exceptions.Exit(status)
 
 
-def events(report: Report, would: bool = False) -> Iterator[str]:
-    if learned := Counter(lesson.label for lesson, _ in report.learned):
-        start = "first run: " if report.first_run else ""
-        verb = "would learn" if would else "learned"
-        yield f"{start}{verb} {learned['spam']} spam and {learned['ham']} good"
-    if report.first_run and report.suspects:
-        yield f"{report.suspects} messages that you keep look like spam; see `imapspam sweep`"
+def events(report: Report) -> Iterator[str]:
+    """Yields a line for each thing that a pass did."""
+    lessons = _lesson_counts(report)
+    if report.learned and report.first_run:
+        yield Phrase("first run: learned {spam} spam and {good} good", **lessons)
+    elif report.learned:
+        yield Phrase("learned {spam} spam and {good} good", **lessons)
+    yield from _suspects(report)
     for record in report.moved:
-        place = "back to the inbox" if record.state == State.RETURNING else "to Junk"
-        yield (
-            f"{'would move' if would else 'moved'} {place} {score_text(record.score)} "
-            f"{describe(record)}"
+        yield Phrase("moved to Junk {message}", message=_scored(record))
+
+
+def _plan(report: Report) -> Iterator[str]:
+    """Yields a line for each thing that a rehearsed pass would do."""
+    lessons = _lesson_counts(report)
+    if report.learned and report.first_run:
+        yield Phrase("first run: would learn {spam} spam and {good} good", **lessons)
+    elif report.learned:
+        yield Phrase("would learn {spam} spam and {good} good", **lessons)
+        for lesson, record in report.learned:
+            if lesson.label == "spam":
+                yield Phrase("would learn as spam {message}", message=describe(record))
+            else:
+                yield Phrase("would learn as ham {message}", message=describe(record))
+    yield from _suspects(report)
+    for record in report.moved:
+        yield Phrase("would move to Junk {message}", message=_scored(record))
+    for record in report.judged.values():
+        if record.state != State.MOVING:
+            yield Phrase(
+                "would leave ({verdict}, by {reason}) {message}",
+                verdict=record.verdict,
+                reason=record.reason,
+                message=_scored(record),
+            )
+    yield from report.warnings
+    if report.missing:
+        yield report.missing
+
+
+def _lesson_counts(report: Report) -> dict[str, int]:
+    labels = Counter(lesson.label for lesson, _ in report.learned)
+    return {"spam": labels["spam"], "good": labels["ham"]}
+
+
+def _suspects(report: Report) -> Iterator[str]:
+    if report.first_run and report.suspects:
+        yield Phrase(
+            "{count} messages that you keep look like spam; see `imapspam sweep`",
+            count=report.suspects,
         )
 
 
+def _scored(record: Record) -> str:
+    return f"{score_text(record.score)} {describe(record)}"
+
+
+def _about(name: str, text: str) -> str:
+    return Phrase("{name}: {text}", name=name, text=text)
+
+
 def _attempt(session: Session, progress: Progress) -> tuple[Report, ImapspamError | None]:
-    report = Report()
+    """Makes a pass, and then sends the notifications that are due."""
+    report, failure = Report(), None
     try:
         session.run(report, progress)
     except ImapspamError as error:
-        session.close()
-        return report, error
-    except Exception as error:  # a fault of ours in one account must not stop the others
-        session.close()
-        return report, ImapspamError(f"unexpected {type(error).__name__}; please report it")
-    return report, None
+        failure = error
+    if session.config.notify_command and not isinstance(failure, BusyError):
+        from imapspam.cli.notify import notify
+
+        try:
+            with expecting_anything():
+                notify(session)
+        except ImapspamError as error:
+            report.warnings.append(error.message)
+    return report, failure
 
 
-def _condition(report: Report, error: ImapspamError | None) -> str:
-    """Servers put timings and session numbers in their errors, which make no new condition."""
-    return re.sub(r"\d+", "", str(error)) if error else report.missing
-
-
-def _tell(prefix: str, report: Report, error: ImapspamError | None, is_news: bool) -> None:
-    say(*(f"{prefix}: {event}" for event in events(report)))
+def _tell(
+    session: Session,
+    report: Report,
+    error: ImapspamError | None,
+    labelled: Callable[[str], str],
+    insist: bool,
+) -> None:
+    """Prints what happened. What merely lasts is printed only if it is news, unless we insist."""
+    with session.health.editing() as health:
+        is_news = health.is_news(error.message if error else report.missing, time.time())
+    say(*map(labelled, events(report)))
     for warning in report.warnings:
-        complain(f"{prefix}: {warning}")
-    if is_news and error:
-        complain(f"{prefix}: {error}")
-    elif is_news and report.missing:
-        say(f"{prefix}: {report.missing}")
+        complain(labelled(warning))
+    if error and (is_news or insist):
+        complain(labelled(error.message))
+    elif report.missing and not error and (is_news or insist):
+        say(labelled(report.missing))
 
 
 def _once(session: Session) -> int:
     name, on_terminal = session.account.name, sys.stdout.isatty()
-    with progress_bar("Reading mail") as progress:
+    with progress_bar(Phrase("Reading mail")) as progress:
         report, error = _attempt(session, progress)
     if isinstance(error, BusyError):
         if on_terminal:
-            say(f"{name}: another pass is running")
+            say(_about(name, Phrase("another pass is running")))
         return 0
-    # A database in trouble must not be written to, not even to note that we have said so.
-    is_news = isinstance(error, StoreError) or session.is_news(_condition(report, error))
-    _tell(name, report, error, is_news or on_terminal)
-    if on_terminal and not (error or report.moved or report.learned or report.missing):
-        say(
-            f"{name}: no spam among {len(report.judged)} new"
-            if report.judged
-            else f"{name}: nothing new"
-        )
+    insist = on_terminal or isinstance(error, StoreError)
+    _tell(session, report, error, lambda text: _about(name, text), insist)
+    if on_terminal and not (error or report.missing or any(events(report))):
+        count = len(report.judged)
+        quiet = Phrase("no spam among {count} new", count=count) if count else Phrase("nothing new")
+        say(_about(name, quiet))
     return error.exit_status if error else 0
 
 
 def _rehearse(session: Session) -> int:
     name, report = session.account.name, Report()
     try:
-        with progress_bar("Reading mail") as progress:
+        with progress_bar(Phrase("Reading mail")) as progress:
             session.rehearse(report, progress)
     except ImapspamError as error:
-        complain(f"{name}: {error}")
+        complain(_about(name, error.message))
         return error.exit_status
-    lines = [*events(report, would=True)]
-    if not report.first_run:
-        lines += (
-            f"would learn as {lesson.label} {describe(record)}" for lesson, record in report.learned
-        )
-    lines += (
-        f"would leave ({record.verdict}, by {record.reason}) {score_text(record.score)} "
-        f"{describe(record)}"
-        for record in report.judged.values()
-        if record.state != State.MOVING
-    )
-    lines += filter(None, [*report.warnings, report.missing])
-    say(*(f"{name}: {line}" for line in lines or ["nothing to do"]))
+    say(*(_about(name, line) for line in list(_plan(report)) or [Phrase("nothing to do")]))
     return 0
 
 
-class _DaemonLog:
-    """Says a standing condition at start-up, when it changes, and once a day."""
+def _serve(selection: Selection) -> None:
+    from imapspam.running.daemon import Daemon
 
+    def load() -> tuple[Config, list[Account]]:
+        afresh = Selection(selection.path, selection.account_name)
+        return afresh.config, afresh.accounts()
+
+    Daemon(selection.path, load, _DaemonLog()).serve()
+
+
+class _DaemonLog:
     def __init__(self) -> None:
-        self._said: dict[str, tuple[str, int]] = {}
+        self._introduced: set[str] = set()  # the accounts that this log has told about
+
+    def started(self, accounts: list[Account]) -> None:
+        say(_timed(Phrase("filtering {names}; press Ctrl-C to stop", names=_names(accounts))))
+
+    def reloaded(self, accounts: list[Account]) -> None:
+        say(_timed(Phrase("read the changed config; filtering {names}", names=_names(accounts))))
+
+    def kept_old_config(self, error: ImapspamError) -> None:
+        complain(_timed(Phrase("keeping the old config: {error}", error=error.message)))
 
     def run_pass(self, session: Session) -> ImapspamError | None:
         report, error = _attempt(session, no_progress)
-        if isinstance(error, BusyError):
-            return error
-        name = session.account.name
-        condition = _condition(report, error), time.localtime().tm_yday
-        _tell(f"{when(time.time())} {name}", report, error, self._said.get(name) != condition)
-        self._said[name] = condition
+        if not isinstance(error, BusyError):
+            name = session.account.name
+            is_first = name not in self._introduced
+            self._introduced.add(name)
+            with suppress(OSError):  # a log that cannot be written must not stop the filter
+                _tell(session, report, error, lambda text: _timed(_about(name, text)), is_first)
         return error
+
+
+def _timed(text: str) -> str:
+    return Phrase("{time} {text}", time=when(time.time()), text=text)
+
+
+def _names(accounts: list[Account]) -> str:
+    return ", ".join(account.name for account in accounts)

@@ -1,20 +1,26 @@
-"""Runs passes for one account: the lock, the database, the connection, and what went wrong."""
+"""Runs passes for one account: the lock, the database, the connection, and how each ended."""
 
+import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self, TypeVar
 
 from imapspam.config import Account, Config
-from imapspam.errors import ConnectionLostError, ImapspamError, StoreError
+from imapspam.credentials import Credential, read_credential
+from imapspam.errors import BusyError, ImapspamError
 from imapspam.imap.connection import Connection
 from imapspam.imap.mailbox import Mailbox
+from imapspam.language import Phrase
 from imapspam.running.backoff import sign_in
+from imapspam.running.health import LAST_SUCCESS
+from imapspam.running.health_file import HealthFile
 from imapspam.store.database import Database, locked, open_database
-from imapspam.store.ledger import Ledger
-from imapspam.store.records import DAY
-from imapspam.sync.reader import MAX_STRIKES
 from imapspam.sync.report import Progress, Report, no_progress
-from imapspam.sync.rounds import Pass, unreadable_warning
+from imapspam.sync.rounds import Pass
+
+_Result = TypeVar("_Result")
 
 
 class Session:
@@ -23,9 +29,10 @@ class Session:
     def __init__(self, config: Config, account: Account) -> None:
         self.config, self.account = config, account
         self.path = config.database(account)
+        self.health = HealthFile(self.path)
         self.connection: Connection | None = None
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -37,67 +44,95 @@ class Session:
             self.connection = None
 
     def run(self, report: Report, progress: Progress = no_progress) -> None:
-        """One pass. `report` is filled as it goes, so it tells what was done before a failure."""
-        with locked(self.path, wait=0), open_database(self.path) as database:
-            try:
-                self._run_past_bad_messages(database, report, progress)
-            except ImapspamError as error:
-                if not isinstance(error, StoreError):
-                    database.set_note("last_error", {"time": time.time(), "message": str(error)})
+        """Makes one pass and records how it ended. Every failure is raised as an ImapspamError.
+
+        `report` is filled as the pass goes, so it tells what was done before a failure.
+        """
+        try:
+            with expecting_anything():
+                self._make_pass(report, progress)
+        except BusyError:
+            with self.health.editing() as health:
+                is_stuck = health.is_locked_out_for_long(time.time())
+            if not is_stuck:
                 raise
-            database.set_note("last_success", time.time())
+            raise self._failed(_stuck()) from None
+        except ImapspamError as error:
+            self._failed(error)
+            raise
+        with self.health.editing() as health:
+            health.record_success(time.time(), not report.missing, self._daemon_period())
 
     def rehearse(self, report: Report, progress: Progress) -> None:
-        with open_database(self.path, "scratch") as database:
+        with expecting_anything(), open_database(self.path, "scratch") as database:
             self.start(database, report, progress).rehearse()
 
     @contextmanager
     def working(self, progress: Progress = no_progress) -> Iterator[Pass]:
-        """For commands other than `run`, which wait their turn."""
+        """Yields a pass for a command other than `run`, once no other is working on the account."""
         with locked(self.path), open_database(self.path) as database:
             if database.note("last_pass") is None:
-                raise ImapspamError("no pass has run yet; run `imapspam run --once` first")
+                raise ImapspamError(Phrase("no pass has run yet; run `imapspam run --once` first"))
             yield self.start(database, Report(), progress)
 
     def start(self, database: Database, report: Report, progress: Progress) -> Pass:
-        if not (self.connection and self.connection.is_alive()):
-            self.close()
-            self.connection = sign_in(database, self.account, Connection)
-        mailbox = Mailbox(self.connection, set(map(tuple, database.note("suspects", ()))))
+        mailbox = Mailbox(self._connected(database))
         return Pass(mailbox, database, self.account, self.config.filter, report, progress)
 
-    def is_news(self, condition: str) -> bool:
-        """Whether a standing condition is due to be said: when it changes, or once a day."""
-        with suppress(StoreError), open_database(self.path) as database:
-            said, when = database.note("condition", ("", 0))
-            if condition == said and (not condition or 0 <= time.time() - when < DAY):
-                return False
-            database.set_note("condition", (condition, time.time()))
-        return bool(condition)
+    def credential(self, account: Account) -> Credential:
+        return read_credential(account)
 
-    def _run_past_bad_messages(
-        self, database: Database, report: Report, progress: Progress
-    ) -> None:
-        """Some servers hang up on a message that they cannot send, every time."""
-        for retries_left in reversed(range(2 * (MAX_STRIKES + 1))):
-            try:
-                self.start(database, report, progress).run()
-            except ConnectionLostError as error:
-                _blame(database, error.suspects, report)
-                if not error.suspects or error.timed_out or not retries_left:
-                    raise
-            else:
-                if database.note("suspects"):
-                    database.set_note("suspects", [])
-                return
+    def do_heavy_work(self, work: Callable[..., _Result], *arguments: object) -> _Result:
+        """Calls a function that loads large libraries. The daemon does so in another process."""
+        return work(*arguments)
+
+    def _daemon_period(self) -> float | None:
+        return None
+
+    def _connected(self, database: Database) -> Connection:
+        if not (self.connection and self.connection.is_alive()):
+            self.close()
+            self.connection = sign_in(database, self.account, self.credential)
+        return self.connection
+
+    def _make_pass(self, report: Report, progress: Progress) -> None:
+        with passing(self.path) as database:
+            self.start(database, report, progress).run()
+
+    def _failed(self, error: ImapspamError) -> ImapspamError:
+        with self.health.editing() as health:
+            health.record_failure(time.time(), error, self._daemon_period())
+        self.close()
+        return error
 
 
-def _blame(database: Database, suspects: tuple[tuple[str, int], ...], report: Report) -> None:
-    if len(suspects) > 1:
-        database.set_note("suspects", suspects)
-    elif suspects:
-        ledger = Ledger(database)
-        strikes = ledger.strikes().get(suspects[0], 0) + 1
-        ledger.set_strikes(*suspects[0], strikes)
-        if strikes == MAX_STRIKES:
-            report.warnings.append(unreadable_warning(*suspects[0]))
+@contextmanager
+def passing(path: Path) -> Iterator[Database]:
+    """Holds the database for one pass, and notes the time if the pass succeeds."""
+    with locked(path, wait=0), open_database(path) as database:
+        yield database
+        LAST_SUCCESS.write(database, time.time())
+
+
+@contextmanager
+def expecting_anything() -> Iterator[None]:
+    """Logs the traceback of any failure, and turns a fault of ours into an ImapspamError."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger(__name__).debug("failed", exc_info=True)
+        if isinstance(error, ImapspamError):
+            raise
+        # The error's own words are left out, since they could hold mail or a secret.
+        raise ImapspamError(
+            Phrase(
+                "unexpected {kind}; please report it, with what `imapspam run --once --debug` says",
+                kind=type(error).__name__,
+            )
+        ) from error
+
+
+def _stuck() -> ImapspamError:
+    return ImapspamError(
+        Phrase("another imapspam has held this account for over an hour; end that process")
+    )

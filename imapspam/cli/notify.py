@@ -1,0 +1,121 @@
+"""Gives `notify_command` a short text when filtering stops or resumes, and a weekly digest."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from zlib import crc32
+
+from imapspam.cli.output import SHORT_ID, describe, plain, when
+from imapspam.config import Filter
+from imapspam.errors import ImapspamError
+from imapspam.language import Phrase
+from imapspam.running.health import MINUTE, Delivery, Health
+from imapspam.running.session import Session
+from imapspam.running.stored_text import unpack
+from imapspam.store.database import open_database
+from imapspam.store.records import DAY, Record
+
+COMMAND_SECONDS = 20
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 15 * MINUTE, DAY
+DIGEST_DAYS = 30  # about as long as providers keep Junk
+DIGEST_LINES, LINE_LENGTH = 10, 120
+
+
+def notify(session: Session) -> None:
+    """Sends whatever is due after a pass. Raises ImapspamError if the command fails."""
+    health, now = session.health.read(), time.time()
+    trouble = health.trouble_to_announce(now)
+    if trouble != health.notified and _claim(session, trouble or "recovery", now):
+        _send(session.config.notify_command, [_change(session.account.name, health, trouble)])
+        with session.health.editing() as health:
+            health.notified, health.delivery = trouble, None
+    if health.is_digest_due(now) and not health.notified and _claim(session, "digest", now):
+        doubtful = session.do_heavy_work(_doubtful_junk, session.path, session.config.filter)
+        listed = set(health.digested)
+        if new := [record for record in doubtful if record.identity[:SHORT_ID] not in listed]:
+            _send(session.config.notify_command, _digest(session.account.name, new))
+        with session.health.editing() as health:
+            health.digest_at, health.delivery = now, None
+            health.digested = [record.identity[:SHORT_ID] for record in doubtful]
+
+
+def _claim(session: Session, topic: str, now: float) -> bool:
+    """Notes a try before it is made, so that neither another process nor a crash repeats it soon.
+
+    Returns False if this command was tried on this topic too recently.
+    """
+    checksum = crc32(ascii((session.config.notify_command, topic)).encode())
+    with session.health.editing() as health:
+        earlier, wait = health.delivery, float(FIRST_RETRY_SECONDS)
+        if earlier and earlier.checksum == checksum:
+            if 0 <= now - earlier.tried_at < earlier.wait:
+                return False
+            wait = min(2 * earlier.wait, LONGEST_RETRY_SECONDS)
+        health.delivery = Delivery(checksum, now, wait)
+    return True
+
+
+def _change(name: str, health: Health, trouble: str) -> str:
+    if trouble and health.last_error:
+        return Phrase(
+            "imapspam has not filtered {name} since {time}: {error}",
+            name=name,
+            time=when(health.since),
+            error=unpack(health.last_error.message),
+        )
+    return Phrase("imapspam has recovered, and is working on {name} again.", name=name)
+
+
+def _doubtful_junk(path: Path, settings: Filter) -> list[Record]:
+    from imapspam.sync.review import recent_decisions
+
+    with open_database(path, "read") as database:
+        decisions = recent_decisions(database, settings, time.time() - DIGEST_DAYS * DAY)
+    return [item.record for item in decisions if item.doubt and item.place == "junk"]
+
+
+def _digest(name: str, records: list[Record]) -> list[str]:
+    # No line starts with text from mail, where `mail` could take a tilde for a command.
+    return [
+        Phrase(
+            "imapspam: mail in the Junk folder of {name} that may be good: {count}",
+            name=name,
+            count=len(records),
+        ),
+        *(f"- {describe(record)[:LINE_LENGTH]}" for record in records[:DIGEST_LINES]),
+        Phrase("Drag what you want to the inbox. `imapspam review` lists more."),
+    ]
+
+
+def _send(command: str | list[str], lines: list[str]) -> None:
+    import subprocess
+
+    text = "".join(f"{plain(line)}\n" for line in lines)
+    try:
+        process = subprocess.Popen(
+            command,
+            shell=isinstance(command, str),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # never shown: a service's address often holds its secret
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # so that a whole pipeline can be ended
+        )
+        process.communicate(text.encode(errors="replace"), timeout=COMMAND_SECONDS)
+    except subprocess.TimeoutExpired:
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        problem = Phrase("did not finish in {seconds} seconds", seconds=COMMAND_SECONDS)
+    except OSError as error:
+        problem = Phrase("could not start ({cause})", cause=error.strerror)
+    else:
+        if process.returncode == 0:
+            return
+        problem = Phrase("exited with status {status}", status=process.returncode)
+    raise ImapspamError(
+        Phrase("notify_command {problem}; check that it works without a terminal", problem=problem)
+    )

@@ -1,0 +1,142 @@
+"""How an account's passes have been going, and what the user has been told about it."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from imapspam.errors import ImapspamError, LoginRefusedError
+from imapspam.running.stored_text import StoredText, pack
+from imapspam.store.notes import Note
+from imapspam.store.records import DAY
+
+MINUTE, HOUR, WEEK = 60, 3600, 7 * DAY
+GRACE_SECONDS = 10 * MINUTE  # for a slow pass, or a job that starts late
+# Until the pauses between runs of `run --once` show otherwise, they are taken to be this short.
+ASSUMED_PAUSE = 30 * MINUTE
+# These are a day and a week with room to spare for a change to or from summer time.
+LONGEST_NEW_PAUSE, LONGEST_USUAL_PAUSE = DAY + 2 * HOUR, WEEK + 2 * HOUR
+PAUSES_KEPT, PAUSES_KEPT_SECONDS = 4, 3 * WEEK
+
+# This alone is in the database, so that a restored backup shows its own age.
+LAST_SUCCESS: Note[float | None] = Note("last_success", float | None, None)
+
+
+class Condition(StrEnum):
+    FILTERING = "filtering"
+    LEARNING = "learning"  # passes succeed, but there are too few lessons to move mail
+    STALE = "stale"  # a pass is overdue
+    FAILING = "failing"
+
+
+class Failure(Struct):
+    time: float
+    message: StoredText
+    is_refusal: bool = False  # of the login
+    resolved_at: float | None = None
+
+
+class Pause(NamedTuple):
+    """The time between two runs of `run --once`."""
+
+    seconds: float
+    ended_at: float
+
+
+class Delivery(Struct):
+    """A notification that has been tried and is not known to have arrived."""
+
+    checksum: int  # of the command and the topic
+    tried_at: float
+    wait: float
+
+
+class Health(Struct):
+    revision: int = 0  # tells the newer of two stored copies
+
+    condition: Condition = Condition.STALE  # as the last pass left it
+    since: float | None = None
+    last_error: Failure | None = None
+    locked_out_since: float | None = None
+
+    tried_at: float | None = None
+    daemon_period: float | None = None  # None if `run --once` made the last attempt
+    last_pause: float = 0
+    longest_pauses: list[Pause] = []
+
+    said: str = ""
+    said_at: float = 0
+
+    notified: str = ""  # the trouble that was announced and whose end has not been
+    delivery: Delivery | None = None
+    digest_at: float | None = None
+    digested: list[str] = []  # the doubtful mail that digests have covered
+
+    def record_success(self, now: float, is_ready: bool, daemon_period: float | None) -> None:
+        condition = Condition.FILTERING if is_ready else Condition.LEARNING
+        if condition != self.condition or self.is_overdue(self.tried_at, now):
+            self.condition, self.since = condition, now
+        if self.last_error and self.last_error.resolved_at is None:
+            self.last_error.resolved_at = now
+        self.digest_at = min(self.digest_at or now, now)
+        self.locked_out_since = None
+        self._record_attempt(now, daemon_period)
+
+    def record_failure(self, now: float, error: ImapspamError, daemon_period: float | None) -> None:
+        if self.condition != Condition.FAILING:
+            self.condition, self.since = Condition.FAILING, now
+        self.last_error = Failure(now, pack(error.message), isinstance(error, LoginRefusedError))
+        self._record_attempt(now, daemon_period)
+
+    def is_locked_out_for_long(self, now: float) -> bool:
+        """Notes that another process holds the account. After an hour, that one must be stuck."""
+        self.locked_out_since = min(self.locked_out_since or now, now)
+        return now - self.locked_out_since >= HOUR
+
+    def is_overdue(self, last_pass: float | None, now: float) -> bool:
+        """One pass may be missed. A last pass in the future means that the clock was set back."""
+        period = self.daemon_period or self._usual_pause()
+        return last_pass is None or abs(now - last_pass) > 2 * period + GRACE_SECONDS
+
+    def is_news(self, standing: str, now: float) -> bool:
+        """Whether to say something that lasts, and notes it if so: on a change, and once a day."""
+        standing = re.sub(r"\d+", "", ascii(standing))  # servers put timings in their errors
+        if standing == self.said and 0 <= now - self.said_at < DAY:
+            return False
+        self.said, self.said_at = standing, now
+        return True
+
+    def trouble_to_announce(self, now: float) -> str:
+        """Names what the user should have been notified of by now. Empty means that all is well."""
+        if self.condition != Condition.FAILING or not self.last_error:
+            return ""
+        if self.last_error.is_refusal:
+            return "refusal"
+        started = min(self.since or now, self.locked_out_since or now)
+        return self.notified or ("failure" if now - started >= HOUR else "")
+
+    def is_digest_due(self, now: float) -> bool:
+        return self.condition != Condition.FAILING and now - (self.digest_at or now) >= WEEK
+
+    def _record_attempt(self, now: float, daemon_period: float | None) -> None:
+        if self.tried_at and not (daemon_period or self.daemon_period):
+            self.last_pause = now - self.tried_at
+            pauses = [
+                pause
+                for pause in (*self.longest_pauses, Pause(self.last_pause, now))
+                if pause.seconds <= LONGEST_USUAL_PAUSE
+                and now - pause.ended_at < PAUSES_KEPT_SECONDS
+            ]
+            self.longest_pauses = sorted(pauses, reverse=True)[:PAUSES_KEPT]
+        self.tried_at, self.daemon_period = now, daemon_period
+
+    def _usual_pause(self) -> float:
+        """We cannot see cron's schedule, which may skip nights or weekends, so we learn it.
+
+        A pause is usual once it has happened twice, since a single long one may be an outage.
+        The very last one also counts, since it may be the start of a new schedule.
+        """
+        repeated = self.longest_pauses[1].seconds if len(self.longest_pauses) > 1 else 0
+        new = self.last_pause if self.last_pause <= LONGEST_NEW_PAUSE else 0
+        return max(ASSUMED_PAUSE, repeated, new)
