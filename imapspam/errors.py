@@ -38,6 +38,7 @@ class LoginRefusedError(ServerError):
 
 
 class ConnectionLostError(ServerError):
+    """The connection is closed, so the pass cannot go on with another folder either."""
+
     timed_out = False
-    # The folder and UID of each message that the server had yet to send.
     suspects: tuple[tuple[str, int], ...] = ()

@@ -1,180 +1,243 @@
 """Connecting and signing in, and turning what can go wrong into our own errors."""
 
 import imaplib
+import os
 import re
-import socket
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from imapclient import IMAPClient, SocketTimeout
+from imapclient import SocketTimeout
 from imapclient.exceptions import LoginError
 
 from imapspam import __version__
 from imapspam.config import Account
 from imapspam.credentials import Credential
 from imapspam.errors import ConnectionLostError, LoginRefusedError, ServerError, UsageError
-from imapspam.providers import login_name
+from imapspam.imap.channel import Channel, trace
+from imapspam.imap.wire import Reply, Response, is_passing_trouble, printable
+from imapspam.language import Phrase
+from imapspam.providers import login_names
 
-CONNECT_SECONDS, READ_SECONDS, PROBE_SECONDS = 15, 45, 10
+CONNECT_SECONDS, READ_SECONDS, PROBE_SECONDS, LOGOUT_SECONDS = 15, 45, 10, 2
+MAX_ANSWER_CHARACTERS = 200
 
-_NOT_THE_PASSWORD = re.compile(r"(?i)\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]|throttl|too many")
+_SERVER_FAULT = re.compile(r"(?i)\[(UNAVAILABLE|INUSE|LIMIT|OVERQUOTA|SERVERBUG)\]")
+# QQ answers a wrong password with a list of possible causes, a busy server among them.
+_BLAMES_THE_SECRET = re.compile(r"(?i)\[AUTHENTICATIONFAILED\]|password|credential|密码")
+_IMAP_IS_OFF = "authenticated but not connected"  # Microsoft's words
 
 
 class Connection:
     """A signed-in session. Never sends CLOSE or EXPUNGE, which destroy other deleted mail."""
 
     def __init__(self, account: Account, credential: Credential) -> None:
-        self.account = account
-        self.client: Any = _connect(account)
-        try:
-            with self.doing("sign in"):
-                self._sign_in(credential)
-                # Forget what was announced before login, when MOVE and more may be hidden.
-                self.capabilities = {name.decode() for name in self.client.capabilities()}
-                if "ID" in self.capabilities:  # NetEase refuses SELECT without it
-                    with suppress(imaplib.IMAP4.error):
-                        self.client.id_({"name": "imapspam", "version": __version__})
-        except BaseException:
-            self.drop()
-            raise
+        self.account, self._credential = account, credential
+        self.takes_pipelines = True  # until the server shows otherwise
+        self.honours_ranges = True  # likewise, of partial fetches
+        *first_tries, last_try = login_names(account.username, account.host)
+        for user in first_tries:
+            with suppress(LoginRefusedError):
+                self._start(user)
+                return
+        self._start(last_try)
+
+    def reconnect(self) -> None:
+        self.channel.drop()
+        self._start(self._user)
+
+    def exchange(self, commands: Sequence[str], received: list[Response]) -> list[Reply]:
+        """Does `Channel.exchange`, with our own errors."""
+        with self.guarded():
+            replies = self.channel.exchange(commands, received)
+        # Once mail has been served, the same words mean that the server is shedding load.
+        if not self._has_served and any(_IMAP_IS_OFF in reply.words for reply in replies):
+            raise self._imap_is_off()
+        self._has_served |= any(reply.ok for reply in replies)
+        return replies
 
     @contextmanager
-    def doing(self, what: str, remedy: str = "it will be tried again") -> Iterator[None]:
+    def guarded(self) -> Iterator[None]:
+        """Turns the errors of the socket and of imapclient into ours."""
         try:
             yield
         except (OSError, imaplib.IMAP4.abort) as error:
-            self.drop()  # a late reply must never be taken for the next command's
-            lost = ConnectionLostError(
-                f"lost the connection to {self.account.host} ({_cause(error)}); check the network"
-            )
-            lost.timed_out = isinstance(error, TimeoutError)
-            raise lost from error
-        except imaplib.IMAP4.error as error:
-            raise ServerError(
-                f"{self.account.host} would not {what} ({error}); {remedy}"
+            self.channel.drop()  # a late reply must never be taken for the next command's
+            trace.debug("lost the connection (%s)", type(error).__name__)
+            raise ConnectionLostError(
+                Phrase(
+                    "lost the connection to {host} ({cause}); check the network",
+                    host=self.account.host,
+                    cause=self._shown(_cause(error)),
+                )
             ) from error
-
-    def is_alive(self) -> bool:
-        try:
-            with self.doing("answer"), self.impatient():
-                self.client.noop()
-        except ServerError:
-            return False
-        return True
+        except imaplib.IMAP4.error as error:
+            if _IMAP_IS_OFF in str(error):
+                raise self._imap_is_off() from error
+            raise ServerError(
+                Phrase(
+                    "{host} refused a command ({answer}); it will be tried again",
+                    host=self.account.host,
+                    answer=self._shown(str(error)),
+                )
+            ) from error
 
     @contextmanager
     def impatient(self) -> Iterator[None]:
-        self.client.socket().settimeout(PROBE_SECONDS)
+        with self.guarded():
+            self.channel.set_timeout(PROBE_SECONDS)
         yield
-        self.client.socket().settimeout(READ_SECONDS)
+        self.channel.set_timeout(READ_SECONDS)
+
+    def is_alive(self) -> bool:
+        try:
+            with self.impatient():
+                [reply] = self.exchange(["NOOP"], [])
+        except ServerError:
+            return False
+        return reply.ok
 
     def close(self) -> None:
-        with suppress(OSError, ValueError, imaplib.IMAP4.error):
-            self.client.socket().settimeout(2)
-            self.client.logout()
-        self.drop()
+        with suppress(OSError, imaplib.IMAP4.error):  # the server's BYE is raised as an error
+            self.channel.set_timeout(LOGOUT_SECONDS)
+            self.channel.exchange(["LOGOUT"], [])
+        self.channel.drop()
 
-    def drop(self) -> None:
-        _drop(self.client)
-
-    def _sign_in(self, credential: Credential) -> None:
-        account, secret = self.account, credential.secret
-        user = login_name(account.username, account.host)
-        offered = self.client._imap.capabilities
-        simple = secret.isascii() and re.fullmatch(r"[\w@.+=/-]+", user, re.ASCII)
-        self.client._imap.untagged_responses.pop("CAPABILITY", None)
+    def _start(self, user: str) -> None:
+        self.channel, self._user, self._has_served = _connect(self.account), user, False
         try:
-            if credential.is_token:
-                self.client.oauth2_login(user, secret)
-            elif "AUTH=PLAIN" in offered and (not simple or "LOGINDISABLED" in offered):
-                self.client.plain_login(user, secret)
-            else:
-                quoted = self.client._imap._quote(user)  # imaplib quotes only passwords
-                self.client.login(user if simple else quoted, secret)
+            with self.guarded():
+                self.capabilities = self._sign_in()
+                if "ID" in self.capabilities:  # NetEase refuses SELECT without it
+                    self.channel.exchange([f'ID ("name" "imapspam" "version" "{__version__}")'], [])
+        except BaseException:
+            self.channel.drop()
+            raise
+
+    def _sign_in(self) -> set[str]:
+        try:
+            return self.channel.sign_in(self._user, self._credential)
         except LoginError as error:
-            if isinstance(error.__context__, imaplib.IMAP4.abort):
-                raise imaplib.IMAP4.abort("closed during sign-in") from None
-            answer = _answer(error, secret)
-            if _NOT_THE_PASSWORD.search(answer):
-                raise imaplib.IMAP4.error(answer) from None
-            if secret != secret.strip():
-                answer += ", and the secret starts or ends with a space"
-            raise LoginRefusedError(
-                f"{account.host} refused the login of {account.username} ({answer}); "
+            original = error.__context__ or error
+            said = original.args[0] if original.args else ""
+            answer = printable(said if isinstance(said, bytes) else str(said))
+            trace.debug("< not signed in: %s", self._shown(answer))
+            if isinstance(original, imaplib.IMAP4.abort):
+                raise imaplib.IMAP4.abort(answer) from None
+            raise self._login_error(answer) from None
+
+    def _login_error(self, answer: str) -> ServerError:
+        if _IMAP_IS_OFF in answer:
+            return self._imap_is_off()
+        host, secret, shown = self.account.host, self._credential.secret, self._shown(answer)
+        if _SERVER_FAULT.search(answer) or (
+            is_passing_trouble(answer) and not _BLAMES_THE_SECRET.search(answer)
+        ):
+            return ServerError(
+                Phrase(
+                    "{host} would not sign in ({answer}); it will be tried again",
+                    host=host,
+                    answer=shown,
+                )
+            )
+        if self._credential.is_token:
+            remedy = Phrase("check that the token is for this address, and run `imapspam login`")
+        elif secret != secret.strip():
+            remedy = Phrase("the secret starts or ends with a space, so check the password")
+        else:
+            remedy = Phrase(
                 "check the password (most providers want an app password) and run `imapspam login`"
-            ) from None
+            )
+        return LoginRefusedError(
+            Phrase(
+                "{host} refused the login of {username} ({answer}); {remedy}",
+                host=host,
+                username=self.account.username,
+                answer=shown,
+                remedy=remedy,
+            )
+        )
+
+    def _imap_is_off(self) -> ServerError:
+        return ServerError(
+            Phrase(
+                "{host} accepted the sign-in but will not open the mailbox (User is authenticated "
+                "but not connected); switch IMAP on in Outlook under Settings > Mail > Forwarding "
+                "and IMAP, and check that you signed in as {username}",
+                host=self.account.host,
+                username=self.account.username,
+            )
+        )
+
+    def _shown(self, answer: str) -> str:
+        """Returns the server's words, unless they may echo the secret in some form."""
+        if printable(self._credential.secret) in answer or re.search(
+            r' BAD |LOGIN \S+ "|[\w+/]{40}', answer
+        ):
+            return Phrase("the reply is withheld")
+        return printable(answer[:MAX_ANSWER_CHARACTERS])
 
 
 def probe(account: Account) -> None:
-    """Connect and verify the certificate without signing in."""
-    _drop(_connect(account))
+    """Connects and verifies the certificate without signing in."""
+    _connect(account).drop()
 
 
-def _connect(account: Account) -> Any:
+def _connect(account: Account) -> Channel:
     context = None if account.security == "none" else _tls_context(account.ca_file)
     place = f"{account.host}:{account.port}"
-    client = None
+    channel = None
     try:
-        client = IMAPClient(
-            account.host,
-            account.port,
-            ssl=account.security == "tls",
-            ssl_context=context,
-            timeout=SocketTimeout(CONNECT_SECONDS, READ_SECONDS),
-        )
-        client._imap.debug = 0  # its trace holds message bodies
-        client._imap._encoding = "utf-8"
-        client.folder_encode = False  # one badly encoded name would fail the whole LIST
-        client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        channel = Channel(account, context, SocketTimeout(CONNECT_SECONDS, READ_SECONDS))
         if account.security == "starttls":
-            client.starttls(context)
-        return client
+            channel.client.starttls(context)
+        return channel
     except (OSError, UnicodeError, imaplib.IMAP4.error) as error:
-        if client:
-            _drop(client)
+        if channel:
+            channel.drop()
         if isinstance(error, ssl.SSLCertVerificationError):
-            raise ServerError(
-                f"the certificate of {place} is not trusted ({error.verify_message}), so no "
-                "password was sent; check host, or set ca_file for a private CA"
-            ) from error
-        if client and isinstance(error, imaplib.IMAP4.error):
-            raise ServerError(
-                f"{place} does not offer STARTTLS, so no password was sent; "
-                'try security = "tls" on port 993'
-            ) from error
-        raise ServerError(
-            f"cannot connect to {place} ({_cause(error)}); check the network, host, port "
-            "and security"
-        ) from error
+            message = Phrase(
+                "the certificate of {place} is not trusted ({cause}), so no password was sent; "
+                "check host, or set ca_file for a private CA",
+                place=place,
+                cause=error.verify_message,
+            )
+        elif channel and isinstance(error, imaplib.IMAP4.error):
+            message = Phrase(
+                "{place} does not offer STARTTLS, so no password was sent; "
+                'try security = "tls" on port 993',
+                place=place,
+            )
+        else:
+            message = Phrase(
+                "cannot connect to {place} ({cause}); check the network, host, port and security",
+                place=place,
+                cause=_cause(error),
+            )
+        raise ServerError(message) from error
 
 
 def _tls_context(ca_file: str) -> ssl.SSLContext:
     context = ssl.create_default_context()
+    roots_folder = ssl.get_default_verify_paths().capath  # OpenSSL reads it only on demand
+    if not context.cert_store_stats()["x509"] and not (roots_folder and os.listdir(roots_folder)):
+        import certifi  # python.org's builds for macOS come with no root certificates
+
+        context.load_verify_locations(certifi.where())
     if ca_file:
         try:
             context.load_verify_locations(ca_file)
         except OSError as error:
             raise UsageError(
-                f"cannot load ca_file {ca_file} ({_cause(error)}); it must be a PEM certificate"
+                Phrase(
+                    "cannot load ca_file {path} ({cause}); it must be a PEM certificate",
+                    path=ca_file,
+                    cause=_cause(error),
+                )
             ) from None
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # home-made CAs rarely meet it
     return context
 
 
-def _drop(client: Any) -> None:
-    with suppress(OSError):
-        client.shutdown()
-
-
 def _cause(error: Exception) -> str:
-    return str(getattr(error, "strerror", None) or error)
-
-
-def _answer(error: LoginError, secret: str) -> str:
-    """The server's words, without the secret if it echoed the command."""
-    original = error.__context__ or error
-    words = original.args[0] if original.args else ""
-    text = words.decode(errors="replace") if isinstance(words, bytes) else str(words)
-    return "the reply is withheld" if secret in text or " BAD " in text else text[:200]
+    return printable(str(getattr(error, "strerror", None) or error))

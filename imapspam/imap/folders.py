@@ -1,16 +1,23 @@
 """Which folder is which: by the config, then by role flag, then by known name."""
 
 import re
+import tomllib
+import unicodedata
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from imapclient.imap_utf7 import decode
 
 from imapspam.config import Account
 from imapspam.errors import ServerError
-
-INBOX = "INBOX"
+from imapspam.imap.descriptions import INBOX as INBOX
+from imapspam.imap.descriptions import Listed as Listed
+from imapspam.imap.descriptions import Namespaces
+from imapspam.imap.wire import printable
+from imapspam.language import Phrase
 
 
 class Role(StrEnum):
@@ -25,12 +32,6 @@ class Role(StrEnum):
     IGNORED = "ignored"  # being here says nothing about a message
 
 
-class Listed(NamedTuple):
-    name: str  # as on the wire
-    delimiter: str
-    flags: frozenset[str]  # lower case
-
-
 _FLAGS = {
     Role.JUNK: {"\\junk", "\\spam"},
     Role.TRASH: {"\\trash"},
@@ -40,39 +41,20 @@ _FLAGS = {
     Role.ALL: {"\\all", "\\allmail"},
     Role.IGNORED: {"\\flagged", "\\starred", "\\important"},
 }
-# In order of preference. Whole names only: 垃圾桶 is Trash.
-_NAMES = {
-    Role.JUNK: (
-        "junk|junk email|junk e-mail|junk-e-mail|junk mail|spam|bulk mail|bulk|垃圾邮件|垃圾郵件"
-        "|垃圾信件|迷惑メール|courrier indésirable|correo no deseado|спам"
-    ),
-    Role.TRASH: (
-        "trash|deleted items|deleted messages|deleted|bin|已删除|已删除邮件|已刪除|已刪除郵件"
-        "|刪除的郵件|垃圾桶|垃圾箱|废纸篓|回收站|ゴミ箱|papierkorb|gelöschte elemente|corbeille"
-        "|papelera|корзина"
-    ),
-    Role.SENT: (
-        "sent|sent items|sent messages|sent mail|已发送|已发送邮件|已发邮件|寄件備份|已傳送"
-        "|gesendet"
-    ),
-    Role.DRAFTS: "drafts|draft|草稿箱|草稿|草稿夹|entwürfe|brouillons",
-    Role.ARCHIVE: "archive|archives|归档|存档|封存",
-    Role.ALL: "all mail|所有邮件|所有郵件",
-    Role.IGNORED: (
-        "quarantine|virus|infected|adverts|advertising|outbox|sync issues|other users"
-        "|shared folders|public folders|广告邮件|订阅邮件|病毒文件夹|病毒邮件|隔离区|发件箱"
-    ),
-}
-_RANKS = {
-    role: {name: n for n, name in enumerate(names.split("|"))} for role, names in _NAMES.items()
-}
-_CONTAINERS = ("inbox", "[gmail]", "[google mail]")
+_CONTAINERS = ("inbox", "[gmail]", "[google mail]")  # their children count as top-level folders
 _UNSELECTABLE = {"\\noselect", "\\nonexistent"}
+_JUNK_OR_TRASH = "垃圾箱"  # providers use it for either
+_NO_NAMESPACES = Namespaces()
+
+
+class _KnownNames(NamedTuple):
+    roles: dict[str, Role]  # by whole name, with the likeliest Junk first
+    unwanted: re.Pattern[str]  # finds a hint of spam or trash anywhere in a name
 
 
 def display_name(name: str) -> str:
     try:
-        return str(decode(name.encode("ascii")))
+        return printable(decode(name.encode("ascii")))
     except UnicodeError:
         return name
 
@@ -81,19 +63,25 @@ def has_junk_flag(listing: Sequence[Listed]) -> bool:
     return any(folder.flags & _FLAGS[Role.JUNK] for folder in listing)
 
 
-def assign_roles(listing: Sequence[Listed], account: Account) -> dict[str, Role]:
-    """Every selectable folder's role. At most one is Junk."""
+def assign_roles(
+    listing: Sequence[Listed], account: Account, namespaces: Namespaces = _NO_NAMESPACES
+) -> dict[str, Role]:
+    """Returns the role of every folder that can be opened. At most one is Junk."""
     folders = [
         folder
         for folder in sorted(listing, key=lambda folder: folder.name)
-        if folder.name.upper() != INBOX
-        and not folder.flags & _UNSELECTABLE
-        and not re.search(r"[\x00-\x1f]", folder.name)
+        if folder.name.upper() != INBOX and not folder.flags & _UNSELECTABLE
     ]
-    roles = {folder.name: _apparent_role(folder) for folder in folders}
+    paths = {folder.name: _path(folder, namespaces) for folder in folders}
+    roles = {
+        folder.name: Role.IGNORED
+        if _is_foreign(folder, namespaces)
+        else _apparent_role(folder, paths[folder.name])
+        for folder in folders
+    }
     configured = _configured(folders, account)
     roles |= configured
-    junk = _junk_folder(folders, roles, configured)
+    junk = _junk_folder(folders, paths, roles, configured)
     for name, role in roles.items():
         if role == Role.JUNK:
             roles[name] = Role.IGNORED
@@ -107,22 +95,62 @@ def assign_roles(listing: Sequence[Listed], account: Account) -> dict[str, Role]
     return {INBOX: Role.INBOX, **roles}
 
 
-def _path(folder: Listed) -> list[str]:
-    name = display_name(folder.name).lower()
-    path = name.split(folder.delimiter) if folder.delimiter else [name]
+def _comparable(name: str) -> str:
+    """Removes differences of case, accents, character width, and spacing or hyphens."""
+    letters = unicodedata.normalize("NFKD", name).casefold().replace("ı", "i")
+    bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"[\s_\u200c\u2010-\u2015-]+", " ", bare).strip()
+
+
+@cache
+def _known_names() -> _KnownNames:
+    data = tomllib.loads(Path(__file__).with_name("folder_names.toml").read_text("utf-8"))
+    roles: dict[str, Role] = {}
+    words: list[str] = []
+    fragments: list[str] = []
+    for language in data.values():
+        words += map(_comparable, language.pop("unwanted_words", ()))
+        fragments += map(_comparable, language.pop("unwanted_fragments", ()))
+        for kind, names in language.items():
+            for name in map(_comparable, names):
+                roles.setdefault(name, Role.IGNORED if kind == "outbox" else Role(kind))
+    words += (name for name, role in roles.items() if role in (Role.JUNK, Role.TRASH))
+    any_word, any_fragment = ("|".join(map(re.escape, hints)) for hints in (words, fragments))
+    letter = r"[^\W\d]"
+    return _KnownNames(roles, re.compile(f"(?<!{letter})(?:{any_word})(?!{letter})|{any_fragment}"))
+
+
+def _path(folder: Listed, namespaces: Namespaces) -> list[str]:
+    """Returns the comparable names of a folder and its parents, from the top level down."""
+    name = folder.name.removeprefix(namespaces.personal[0]) if namespaces.personal else folder.name
+    shown = display_name(name)
+    path = [*map(_comparable, shown.split(folder.delimiter) if folder.delimiter else [shown])]
     return path[1:] if len(path) > 1 and path[0] in _CONTAINERS else path
 
 
-def _apparent_role(folder: Listed) -> Role:
+def _is_foreign(folder: Listed, namespaces: Namespaces) -> bool:
+    """The longest prefix decides, since Cyrus gives shared folders an empty one."""
+
+    def longest(prefixes: Sequence[str]) -> int:
+        name = folder.name + folder.delimiter
+        return max((len(prefix) for prefix in prefixes if name.startswith(prefix)), default=-1)
+
+    return longest(namespaces.foreign) > longest(namespaces.personal)
+
+
+def _apparent_role(folder: Listed, path: list[str]) -> Role:
     for role, flags in _FLAGS.items():
         if folder.flags & flags:
             return role
-    path = _path(folder)
-    for role, names in _RANKS.items():
-        if len(path) == 1 and path[0] in names:
-            return role
-        if role in (Role.JUNK, Role.TRASH, Role.IGNORED) and not names.keys().isdisjoint(path):
-            return Role.TRASH if role == Role.TRASH else Role.IGNORED
+    known = _known_names()
+    roles = [known.roles.get(name) for name in path]
+    if len(path) == 1 and roles[0]:
+        return roles[0]
+    if Role.TRASH in roles:
+        return Role.TRASH
+    # Mail in other folders is learned as good, so the least hint keeps a folder out of them.
+    if roles[0] == Role.IGNORED or any(map(known.unwanted.search, path)):
+        return Role.IGNORED
     return Role.OTHER
 
 
@@ -130,36 +158,46 @@ def _configured(folders: Sequence[Listed], account: Account) -> dict[str, Role]:
     roles = {}
     for role, wanted in account.named_folders.items():
         exact = [f.name for f in folders if wanted in (display_name(f.name), f.name)]
-        alike = [f.name for f in folders if wanted.lower() == display_name(f.name).lower()]
-        if not exact and not alike:
+        alike = (f.name for f in folders if _is_same_name(wanted, display_name(f.name)))
+        name = exact[0] if exact else next(alike, None)
+        if not name:
             raise ServerError(
-                f"the folder {wanted} ({role}_folder) is not on the server; "
-                "create it, or correct the config"
+                Phrase(
+                    "the folder {folder} ({key}) is not on the server; "
+                    "create it, or correct the config",
+                    folder=wanted,
+                    key=f"{role}_folder",
+                )
             )
-        roles[(exact or alike)[0]] = Role(role)
+        roles[name] = Role(role)
     return roles
 
 
+def _is_same_name(one: str, other: str) -> bool:
+    composed = [unicodedata.normalize("NFC", name).casefold() for name in (one, other)]
+    return composed[0] == composed[1]
+
+
 def _junk_folder(
-    folders: Sequence[Listed], roles: dict[str, Role], configured: dict[str, Role]
+    folders: Sequence[Listed],
+    paths: dict[str, list[str]],
+    roles: dict[str, Role],
+    configured: dict[str, Role],
 ) -> str | None:
     candidates = [folder for folder in folders if roles[folder.name] == Role.JUNK]
-    if not candidates and list(roles.values()).count(Role.TRASH) > 1:
-        # 垃圾箱 is either. It is Junk only if something else is Trash.
+    if not candidates and list(roles.values()).count(Role.TRASH) > 1:  # another is the Trash
         candidates = [
             folder
             for folder in folders
-            if _path(folder) == ["垃圾箱"]
+            if paths[folder.name] == [_JUNK_OR_TRASH]
             and "\\trash" not in folder.flags
             and folder.name not in configured
         ]
+    ranks = {name: rank for rank, name in enumerate(_known_names().roles)}
 
     def preference(folder: Listed) -> tuple[bool, bool, int]:
         flagged = bool(folder.flags & _FLAGS[Role.JUNK])
-        return (
-            folder.name not in configured,
-            not flagged,
-            _RANKS[Role.JUNK].get(_path(folder)[-1], 99),
-        )
+        rank = ranks.get(paths[folder.name][-1], len(ranks))
+        return folder.name not in configured, not flagged, rank
 
     return min(candidates, key=preference).name if candidates else None

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 
+from imapspam.imap.channel import trace
 from imapspam.imap.connection import Connection
+from imapspam.imap.dialogue import Dialogue
 from imapspam.imap.folders import INBOX
 
 
 def watch_inbox(connection: Connection, renew_seconds: float, wake: Callable[[], None]) -> None:
     """Calls `wake` when mail may have come. Ends only by raising ServerError."""
-    client = connection.client
-    with connection.doing("watch the inbox"):
-        client.select_folder(INBOX, readonly=True)
+    Dialogue(connection).open(INBOX, writable=False)
+    client = connection.channel.client
+    with connection.guarded():
         news = True
         while True:
+            trace.debug("> IDLE")
             with connection.impatient():
                 client.idle()
             if news:  # only now, so that the pass covers whatever came while we were not listening
@@ -22,3 +25,4 @@ def watch_inbox(connection: Connection, renew_seconds: float, wake: Callable[[],
             with connection.impatient():
                 events += client.idle_done()[1]
             news = any(b"EXISTS" in event for event in events)
+            trace.debug("< IDLE ended, %s new mail", "with" if news else "without")

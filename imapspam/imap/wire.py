@@ -1,44 +1,109 @@
-"""UID sets out, FETCH rows in.
+"""The text of IMAP commands and of their replies.
 
-imapclient's fetch() lets an unsolicited row overwrite a requested one, drops a whole batch when
-one message fails, and parses a character at a time. We ask for only a few plain items, read here.
+Each reader here takes what it understands from a response and passes over the rest, so that one
+odd response never costs the others.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
+from typing import NamedTuple
 
 # Yahoo's limits, the tightest known: 1,000 bytes a line and 1,000 messages a command.
 MAX_SET_BYTES, MAX_SET_SIZE = 700, 1000
 
-_ROW_START = re.compile(rb"\d+ \(")
+LITERAL = b"\0"  # stands in a response's text for each of its literals
+QUOTED = rb'"(?:[^"\\]|\\.)*"'
+NUMBER = rb"\d{1,18}(?!\d)"  # a longer one would not fit the database
+
+_FETCH = re.compile(rb"(?i)\* \d+ FETCH ")
 _ITEM = re.compile(
-    rb'(?i)FLAGS \((?P<flags>[^)]*)\)|UID (?P<uid>\d+)|INTERNALDATE "(?P<date>[^"]*)"'
-    rb'|RFC822\.SIZE (?P<size>\d+)|BODY\[[^\]]*\](?:<\d+>)? "(?P<quoted>(?:[^"\\]|\\.)*)"'
+    rb'(?i)FLAGS \((?P<flags>[^)]*)\)|UID (?P<uid>%b)|INTERNALDATE "(?P<date>[^"]*)"'
+    rb"|RFC822\.SIZE (?P<size>%b)|BODY\[[^\]]*\](?:<(?P<offset>%b)>)? (?P<content>\0|%b)|%b"
+    % (NUMBER, NUMBER, NUMBER, QUOTED, QUOTED)
+)
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PASSING_TROUBLE = re.compile(
+    r"(?i)\[(INUSE|LIMIT|OVERQUOTA)\]|unavailable|not available|throttl|too many|temporar|busy"
+    r"|try (again|later)|back-?off|rate.?limit|bandwidth|exceeded|timed? ?out|maintenance"
+    r"|system error|not connected|频繁|繁忙|稍后"
 )
 
-Response = bytes | tuple[bytes, bytes] | None
+
+class Response(NamedTuple):
+    """One untagged line from the server."""
+
+    text: bytes
+    literals: Sequence[bytes] = ()
+
+
+class Reply(NamedTuple):
+    """The tagged line that ends a command."""
+
+    status: str  # OK, NO or BAD
+    words: str
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "OK"
 
 
 @dataclass(slots=True)
 class Row:
+    """What FETCH told us of one message."""
+
     uid: int = 0
     flags: frozenset[str] | None = None  # lower case
     date: float | None = None
     size: int = 0
     content: bytes | None = None
+    later_pieces: dict[int, bytes] = field(default_factory=dict)  # of the content, by offset
+
+
+def is_passing_trouble(words: str) -> bool:
+    """Whether a refusal speaks of the server's own state, and not of what we asked for."""
+    return bool(_PASSING_TROUBLE.search(words))
+
+
+def printable(text: bytes | str) -> str:
+    """Returns a server's text without anything that a terminal or a log would act on."""
+    decoded = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return _UNPRINTABLE.sub("\ufffd", decoded)
+
+
+def redacted(response: Response) -> str:
+    """Returns a response for the trace, without any part of a message."""
+    text = response.text
+    if not text.startswith(b"* ") and not re.match(rb"(?i)\w+ (OK|NO|BAD)\b", text):
+        return f"({len(text)} bytes that are not IMAP)"
+    if _FETCH.match(text):
+        text = re.sub(rb"(?i)(BODYSTRUCTURE) .*", rb"\1 ...", text)
+        text = re.sub(QUOTED + rb'|".*', b'"..."', text)
+    for literal in response.literals:
+        text = text.replace(LITERAL, b"{%d}" % len(literal), 1)
+    return printable(text)
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def unquoted(text: bytes) -> bytes:
+    """Returns the value of a quoted string, and any other text as it is."""
+    return re.sub(rb'\\(["\\])', rb"\1", text[1:-1]) if re.fullmatch(QUOTED, text) else text
 
 
 def uid_sets(uids: Iterable[int], most: int = MAX_SET_SIZE) -> Iterator[list[int]]:
-    """Sorted groups that each fit one command."""
+    """Yields the UIDs in sorted groups that each fit one command."""
     group: list[int] = []
     length = 0
     for uid in sorted(set(uids)):
         if len(group) >= most or length > MAX_SET_BYTES:
             yield group
             group, length = [], 0
-        if group[-2:] != [uid - 2, uid - 1]:
+        extends_a_range = group[-2:] == [uid - 2, uid - 1]
+        if not extends_a_range:
             length += len(str(uid)) + 1
         group.append(uid)
     if group:
@@ -46,7 +111,7 @@ def uid_sets(uids: Iterable[int], most: int = MAX_SET_SIZE) -> Iterator[list[int
 
 
 def format_set(uids: Sequence[int]) -> str:
-    """Sorted UIDs as `1:3,7`. Ranges always ascend, which QQ insists on."""
+    """Writes sorted UIDs as `1:3,7`. Ranges always ascend, which QQ insists on."""
     ranges: list[list[int]] = []
     for uid in uids:
         if ranges and ranges[-1][1] == uid - 1:
@@ -57,31 +122,40 @@ def format_set(uids: Sequence[int]) -> str:
 
 
 def parse_rows(responses: Iterable[Response]) -> dict[int, Row]:
-    """Rows by UID. Those without one are unsolicited, and are dropped."""
-    pieces: list[tuple[bytes, bytes | None]] = []
-    for response in filter(None, responses):
-        text, literal = response if isinstance(response, tuple) else (response, None)
-        if _ROW_START.match(text) or not pieces:
-            pieces.append((text, literal))
-        else:  # the rest of a row, after its literal
-            pieces[-1] = (pieces[-1][0] + text, pieces[-1][1])
+    """Returns FETCH rows by UID. Those without one are unsolicited, and are dropped."""
     rows: dict[int, Row] = {}
-    for text, literal in pieces:
-        items = {item.lastgroup: item[item.lastgroup or 0] for item in _ITEM.finditer(text)}
-        if "uid" not in items:
+    for response in responses:
+        if not _FETCH.match(response.text):
             continue
-        row = rows.setdefault(int(items["uid"]), Row(int(items["uid"])))
-        if "flags" in items:
-            row.flags = frozenset(items["flags"].decode("latin-1").lower().split())
-        if "date" in items:
-            row.date = _timestamp(items["date"])
-        if "size" in items:
-            row.size = int(items["size"])
-        if "quoted" in items:
-            row.content = re.sub(rb"\\(.)", rb"\1", items["quoted"])
-        if literal is not None:
-            row.content = literal
+        items = list(_ITEM.finditer(response.text))
+        if uid := next((int(item["uid"]) for item in items if item["uid"]), 0):
+            _fill(rows.setdefault(uid, Row(uid)), items, response)
     return rows
+
+
+def parse_search(responses: Iterable[Response]) -> list[int]:
+    lines = (text for text, _ in responses if text.upper().startswith(b"* SEARCH"))
+    return sorted(int(uid) for line in lines for uid in re.findall(NUMBER, line))
+
+
+def _fill(row: Row, items: list[re.Match[bytes]], response: Response) -> None:
+    for item in items:
+        match item.lastgroup:
+            case "flags":
+                row.flags = frozenset(item["flags"].decode("latin-1").lower().split())
+            case "date":
+                row.date = _timestamp(item["date"])
+            case "size":
+                row.size = int(item["size"])
+            case "content":
+                if item["content"] == LITERAL:
+                    content = response.literals[response.text.count(LITERAL, 0, item.start())]
+                else:
+                    content = unquoted(item["content"])
+                if offset := int(item["offset"] or 0):
+                    row.later_pieces[offset] = content
+                else:
+                    row.content = content
 
 
 def _timestamp(text: bytes) -> float | None:

@@ -33,7 +33,7 @@ default_internal_group = {internal_group}
 first_valid_uid = 1
 mail_location = {storage}:~/mail
 mail_fsync = never
-mail_plugins = virtual
+mail_plugins = virtual zlib
 mail_max_userip_connections = 100
 mailbox_idle_check_interval = 1 secs
 passdb {{

@@ -17,6 +17,7 @@ class Profile:
     needs_id: bool = False
     no_uidnext: bool = False
     useless_search: bool = False
+    keywords: bool = True  # whether it stores keywords of a client's own making
     chatty: bool = False  # sends FETCH rows that nobody asked for
     longest_line: int = 8000
     window: int = 0  # only this many of a folder's newest messages are visible
@@ -26,7 +27,8 @@ class Profile:
 PROFILES = {
     "dovecot": Profile(),
     "gmail": Profile(
-        "IMAP4rev1 UNSELECT IDLE NAMESPACE ID XLIST CHILDREN X-GM-EXT-1 UIDPLUS ENABLE MOVE",
+        "IMAP4rev1 UNSELECT IDLE NAMESPACE ID XLIST CHILDREN X-GM-EXT-1 UIDPLUS ENABLE MOVE "
+        "LIST-EXTENDED LIST-STATUS",
         *("[Gmail]/Spam", "[Gmail]/Trash", "[Gmail]/Sent Mail", HIDDEN),
         role_flags="LIST",
         all_mail=True,
@@ -35,13 +37,15 @@ PROFILES = {
         "IMAP4 IMAP4rev1 AUTH=PLAIN AUTH=XOAUTH2 UIDPLUS MOVE ID UNSELECT IDLE NAMESPACE LITERAL+",
         *("Junk Email", "Deleted Items", "Sent Items"),
         chatty=True,
+        keywords=False,
     ),
     "icloud": Profile(
         "IMAP4rev1 UIDPLUS IDLE CONDSTORE ID UNSELECT NAMESPACE",
         *("Junk", "Deleted Messages", "Sent Messages"),
     ),
     "yahoo": Profile(
-        "IMAP4rev1 ID MOVE NAMESPACE UIDPLUS LITERAL+ UNSELECT IDLE SPECIAL-USE MESSAGELIMIT=1000",
+        "IMAP4rev1 ID MOVE NAMESPACE UIDPLUS LITERAL+ UNSELECT IDLE SPECIAL-USE MESSAGELIMIT=1000 "
+        "LIST-EXTENDED LIST-STATUS",
         "Bulk",
         role_flags="LIST",
         longest_line=1000,
@@ -60,7 +64,8 @@ PROFILES = {
         role_flags="LIST",
         needs_id=True,
         no_uidnext=True,
+        keywords=False,
         extra_folders=("广告邮件", "订阅邮件", "病毒文件夹", "草稿箱"),
     ),
-    "bare": Profile("IMAP4rev1 ID"),
+    "bare": Profile("IMAP4rev1 ID", keywords=False),
 }

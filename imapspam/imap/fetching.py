@@ -1,0 +1,130 @@
+"""Fetches a batch of messages, and finds which of them are to blame when that fails."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from imapspam.errors import ServerError
+from imapspam.imap.dialogue import HUNG_UP, Dialogue
+from imapspam.imap.wire import Reply, Row, format_set, is_passing_trouble, parse_rows
+from imapspam.language import Phrase
+
+WITNESSES = 3  # other messages that must fail too before we blame the server
+FAILURES_BETWEEN_CHECKS = 12  # more than halving a batch down to one message takes
+MAX_PASSING_REFUSALS = 60  # in one pass; what is still missing then waits for another
+
+
+@dataclass
+class Fetched:
+    """A requested message that is in none of the three has left the folder."""
+
+    rows: dict[int, Row] = field(default_factory=dict)
+    refused: list[int] = field(default_factory=list)  # the fault lies with the message
+    postponed: list[int] = field(default_factory=list)  # the server may do better later
+
+    def add(self, other: "Fetched") -> None:
+        self.rows |= other.rows
+        self.refused += other.refused
+        self.postponed += other.postponed
+
+    def __iter__(self) -> Iterator[dict[int, Row]]:
+        return iter((self.rows, dict.fromkeys(self.refused + self.postponed, Row())))
+
+
+class Fetcher:
+    """Works on the dialogue's open folder."""
+
+    def __init__(self, dialogue: Dialogue) -> None:
+        self._dialogue = dialogue
+        self._failures_in_a_row = 0
+        self._passing_refusals = 0
+
+    def uids_at(self, positions: Sequence[int]) -> list[int]:
+        reply, received = self._dialogue.ask(f"FETCH {format_set(positions)} (UID)")
+        rows = parse_rows(received)
+        if not reply.ok and not rows:
+            raise self._server_error(reply)
+        return sorted(rows)
+
+    def fetch(self, uids: Sequence[int], items: str) -> Fetched:
+        """Raises ServerError if the server will send no message at all."""
+        fetched = Fetched()
+        groups = [list(uids)]  # still to be asked for, with the next one last
+        interrupted: set[int] = set()  # each was next to come when the server hung up
+        self._failures_in_a_row = 0
+        while groups:
+            group = groups.pop()
+            if self._should_hold_back(items):
+                fetched.postponed += group
+                continue
+            reply = self._request(group, items, fetched)
+            missing = [uid for uid in group if uid not in fetched.rows]
+            if reply.ok or not missing:
+                continue
+            if len(uids) > 1 and self._is_time_to_check(reply):
+                self._check_server(items, reply, {*fetched.refused, *fetched.postponed})
+            if reply.status == HUNG_UP and (len(group) > 1 or missing[0] not in interrupted):
+                # Halving would cost a login at each step, so go on one message at a time.
+                interrupted.add(missing[0])
+                groups += ([uid] for uid in reversed(missing))
+            elif len(group) > 1:
+                middle = len(missing) // 2
+                groups += (half for half in (missing[middle:], missing[:middle]) if half)
+            elif _is_passing(reply):
+                fetched.postponed += missing
+            else:
+                fetched.refused += missing
+        return fetched
+
+    def _should_hold_back(self, items: str) -> bool:
+        has_had_enough = self._dialogue.is_worn_out or self._passing_refusals > MAX_PASSING_REFUSALS
+        return has_had_enough and "BODY" in items  # flags come from an index, which still works
+
+    def _request(self, uids: list[int], items: str, fetched: Fetched) -> Reply:
+        """Sends one FETCH, and adds what it brings to `fetched`."""
+        send = self._dialogue.attempt if "BODY" in items else self._dialogue.ask
+        reply, received = send(f"UID FETCH {format_set(uids)} {items}")
+        rows = parse_rows(received)
+        self._failures_in_a_row += not reply.ok
+        self._passing_refusals += not reply.ok and _is_passing(reply)
+        for row in (rows[uid] for uid in uids if uid in rows):
+            if (row.content if "BODY" in items else row.flags) is not None:
+                fetched.rows[row.uid] = row
+                self._failures_in_a_row = 0
+            elif reply.ok:
+                fetched.refused.append(row.uid)
+        return reply
+
+    def _is_time_to_check(self, reply: Reply) -> bool:
+        """Whether the failures so far are more than one bad message would explain."""
+        if reply.status == HUNG_UP:
+            return self._failures_in_a_row == 3  # a batch, and then twice a single message
+        return self._failures_in_a_row % FAILURES_BETWEEN_CHECKS == 1
+
+    def _check_server(self, items: str, reply: Reply, known_bad: set[int]) -> None:
+        """Asks for messages from all over the folder, and raises if none of them comes either."""
+        assert self._dialogue.folder
+        size = self._dialogue.folder.view.size
+        spread = sorted({1 + size * step // (2 * WITNESSES) for step in range(2 * WITNESSES)})
+        witnesses = [uid for uid in self.uids_at(spread) if uid not in known_bad][::2]
+        if len(witnesses) < WITNESSES:
+            return
+        for uid in witnesses:
+            if self._dialogue.attempt(f"UID FETCH {uid} {items}")[0].ok:
+                return
+        raise self._server_error(reply)
+
+    def _server_error(self, reply: Reply) -> ServerError:
+        return ServerError(
+            Phrase(
+                "{host} would not send the mail in {folder} ({answer}); it will be tried again",
+                host=self._dialogue.connection.account.host,
+                folder=self._dialogue.folder_name,
+                answer=reply.words,
+            )
+        )
+
+
+def _is_passing(reply: Reply) -> bool:
+    """Our own time-out says nothing of the server's state, though a server's does."""
+    is_stall = reply.status == HUNG_UP and "timed out" in reply.words
+    return is_passing_trouble(reply.words) and not is_stall
