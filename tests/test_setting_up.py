@@ -64,6 +64,7 @@ def test_init_asks_again_only_what_was_wrong(new_box, dovecot, tmp_path):
         shown = converse(
             [*PROGRAM, "init"],
             [
+                ("address", "me＠example。com"),
                 ("address", f"typo-{box.username}"),
                 ("IMAP server", "imaps://127.0.0.1/"),
                 ("IMAP server", "127.0.0.1"),

@@ -114,7 +114,7 @@ def _sign_in(
 
 
 def _save(path: Path, before: Config, table: dict[str, Any], account: Account) -> Config:
-    from imapspam.config_file import editing
+    from imapspam.config.editing import editing
 
     with editing(path, create=True) as file:
         if not before.accounts and not _names_state_dir(path, before.state_dir):

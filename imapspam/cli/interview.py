@@ -45,6 +45,7 @@ class Interview:
     def account_settings(self) -> dict[str, Any]:
         """Asks what is open or in doubt, and returns the account's table for the config."""
         self._ask("username")
+        _check_address(self.answers["username"])
         self._ask_for_server()
         self._refuse_duplicate(self._checked())
         if attended():
@@ -191,6 +192,13 @@ class Interview:
             self._ask("client_secret")
             table["client_secret"] = self.answers["client_secret"]
         return {"oauth": {key: value for key, value in table.items() if value}}
+
+
+def _check_address(address: str) -> None:
+    """A Chinese input method types these, and they would hide the provider from us."""
+    if set(address) & set("＠。．"):
+        message = Phrase("{address} has a full-width @ or dot; type plain ones", address=address)
+        raise SettingError(message, "username")
 
 
 def _likely_mistakes(cause: BaseException | None) -> list[str]:

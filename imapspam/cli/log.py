@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from imapspam import places, private
+from imapspam import private
+from imapspam.config import places
 
 MAX_LOG_BYTES = 1 << 20
 

@@ -29,7 +29,7 @@ browser_option = click.option(
 @click.pass_obj
 def login(selection: Selection, to_file: bool, browser: bool) -> None:
     """Store or renew the account's password or sign-in."""
-    from imapspam.config_file import editing
+    from imapspam.config.editing import editing
 
     config, account = selection.config, selection.account()
     old_file, spare_file = account.secret_file, config.default_secret_file(account)

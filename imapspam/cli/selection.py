@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from imapspam import config, places
-from imapspam.config import Account, Config
+from imapspam import config
+from imapspam.config import Account, Config, places
 from imapspam.errors import ImapspamError, UsageError
 from imapspam.language import Phrase
 

@@ -12,7 +12,7 @@ from imapspam.errors import UsageError
 from imapspam.language import Phrase
 
 if TYPE_CHECKING:
-    from imapspam.config_file import ConfigFile
+    from imapspam.config.editing import ConfigFile
 
 ListName = Literal["allow", "block"]
 
@@ -44,7 +44,7 @@ def _manage(selection: Selection, name: ListName, entries: Sequence[str], remove
             raise UsageError(Phrase("name the addresses or domains to remove"))
         say(*getattr(selection.config.filter, name))
         return
-    from imapspam.config_file import editing
+    from imapspam.config.editing import editing
 
     if not remove:
         # Removing needs no valid config, as the entry to remove may be what is wrong with it.

@@ -3,7 +3,7 @@
 import re
 from subprocess import list2cmdline
 
-from imapspam import places
+from imapspam.config import places
 from imapspam.language import Phrase
 from imapspam.services.job import Job, call, did_not_start, started, taken, wait_for_start
 

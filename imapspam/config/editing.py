@@ -13,7 +13,8 @@ import tomlkit
 from filelock import FileLock
 from tomlkit.items import Table
 
-from imapspam import config, private
+from imapspam import private
+from imapspam.config.reading import read_settings, read_text
 from imapspam.errors import UsageError
 from imapspam.language import Phrase
 
@@ -79,12 +80,12 @@ def editing(path: Path, create: bool = False) -> Iterator[ConfigFile]:
     """Saves the changes in one step, as UTF-8, unless the block raises."""
     if create and not path.exists():
         private.write_bytes(path, b"")
-    config.read_settings(path)  # reports a file that is missing or is not TOML
+    read_settings(path)  # reports a file that is missing or is not TOML
     real = path.resolve()
     if not os.access(real, os.W_OK) or not os.access(real.parent, os.W_OK):
         raise UsageError(Phrase("cannot change {path}; make it and its folder writable", path=real))
     with FileLock(real.with_name(f".{real.name}.lock"), mode=0o600):
-        old_bytes, old_text = path.read_bytes(), config.read_text(path)
+        old_bytes, old_text = path.read_bytes(), read_text(path)
         file = ConfigFile(old_text)
         yield file
         if file.text != old_text:
