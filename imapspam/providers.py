@@ -169,9 +169,3 @@ def login_names(address: str, host: str) -> list[str]:
     if known and known.host == host and known.signs_in_by_local_part:
         return [address.partition("@")[0], address]
     return [address]
-
-
-def login_name(address: str, host: str) -> str:
-    known = provider_for(address)
-    by_local_part = known and known.host == host and known.signs_in_by_local_part
-    return address.partition("@")[0] if by_local_part else address
