@@ -111,7 +111,7 @@ def test_a_fault_of_ours_is_one_line_and_debug_shows_the_traceback(monkeypatch, 
         logging.getLogger("imapclient").debug("a library's secret")
         raise KeyError("\x1b[2J")
 
-    monkeypatch.setattr("imapspam.cli.selection.Selection.accounts", fail)
+    monkeypatch.setattr("imapspam.cli.selection.Selection.config", property(fail))
     status, _, err = cli(*arguments)
     assert status == 1 and "Traceback" in err and "secret" not in err and "\x1b" not in err
     status, _, err = cli("run")
