@@ -39,6 +39,3 @@ class LoginRefusedError(ServerError):
 
 class ConnectionLostError(ServerError):
     """The connection is closed, so the pass cannot go on with another folder either."""
-
-    timed_out = False
-    suspects: tuple[tuple[str, int], ...] = ()

@@ -33,8 +33,10 @@ class Connection:
 
     def __init__(self, account: Account, credential: Credential) -> None:
         self.account, self._credential = account, credential
-        self.takes_pipelines = True  # until the server shows otherwise
-        self.honours_ranges = True  # likewise, of partial fetches
+        # What the server has shown of itself, kept from one pass to the next.
+        self.failed_pipelines = 0
+        self.honours_ranges: bool | None = None  # in a partial fetch
+        self._is_ended = False
         *first_tries, last_try = login_names(account.username, account.host)
         for user in first_tries:
             with suppress(LoginRefusedError):
@@ -43,7 +45,9 @@ class Connection:
         self._start(last_try)
 
     def reconnect(self) -> None:
-        self.channel.drop()
+        """Replaces a connection that broke, but not one that we ended."""
+        if self._is_ended:
+            raise ServerError(Phrase("the connection to {host} is closed", host=self.account.host))
         self._start(self._user)
 
     def exchange(self, commands: Sequence[str], received: list[Response]) -> list[Reply]:
@@ -101,6 +105,11 @@ class Connection:
         with suppress(OSError, imaplib.IMAP4.error):  # the server's BYE is raised as an error
             self.channel.set_timeout(LOGOUT_SECONDS)
             self.channel.exchange(["LOGOUT"], [])
+        self.drop()
+
+    def drop(self) -> None:
+        """Ends the connection without a word. Another thread may call this to end IDLE."""
+        self._is_ended = True
         self.channel.drop()
 
     def _start(self, user: str) -> None:

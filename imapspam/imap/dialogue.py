@@ -15,6 +15,7 @@ from imapspam.language import Phrase
 PIPELINE_BYTES = 32 << 10
 # Providers throttle logins. A stall counts for several, since it also holds the pass up.
 MAX_RECONNECTIONS, COST_OF_A_STALL = 12, 3
+MAX_FAILED_PIPELINES = 3  # one may be chance, so the next pass tries again
 HUNG_UP = "HUNG UP"  # the status of a command that the connection did not survive
 
 
@@ -30,6 +31,7 @@ class Dialogue:
         self.connection = connection
         self.folder: OpenFolder | None = None
         self._reconnections = 0
+        self._may_pipeline = connection.failed_pipelines < MAX_FAILED_PIPELINES
 
     @property
     def folder_name(self) -> str:
@@ -78,9 +80,23 @@ class Dialogue:
                     reply, responses = self.insist(command)
                     received += responses
                     if reply.ok and command in answered:
-                        self.connection.takes_pipelines = False
+                        self._stop_pipelining()
                 replies.append(reply)
         return replies, received
+
+    def attempt_all(self, commands: Sequence[str]) -> list[Response]:
+        """Like `ask_all`, but repeats nothing, and stops at the first sign of trouble."""
+        received: list[Response] = []
+        for group in _pipelines(commands) if self._may_pipeline else ([c] for c in commands):
+            if len(group) > 1:
+                replies = list(self._pipeline(group, received).values())
+            else:
+                reply, responses = self.attempt(group[0])
+                replies = [reply]
+                received += responses
+            if not replies or not all(reply.ok for reply in replies):
+                break
+        return received
 
     def open(self, name: str, writable: bool) -> FolderView:
         self.folder = None
@@ -100,16 +116,20 @@ class Dialogue:
 
     def _pipeline(self, commands: list[str], received: list[Response]) -> dict[str, Reply]:
         """Returns each command's reply, or nothing if they have to be sent one at a time."""
-        if len(commands) == 1 or not self.connection.takes_pipelines:
+        if len(commands) == 1 or not self._may_pipeline:
             return {}
         try:
             with self.connection.impatient():  # some servers discard all but the first command
                 replies = self.connection.exchange(commands, received)
         except ConnectionLostError as error:
-            self.connection.takes_pipelines = False
+            self._stop_pipelining()
             self._recover(error)
             return {}
         return dict(zip(commands, replies, strict=True))
+
+    def _stop_pipelining(self) -> None:
+        self.connection.failed_pipelines += self._may_pipeline
+        self._may_pipeline = False
 
     def _recover(self, error: ConnectionLostError) -> None:
         """Reconnects, and reopens the folder. Raises `error` if we cannot carry on as before."""

@@ -1,13 +1,8 @@
 """Which folder is which: by the config, then by role flag, then by known name."""
 
-import re
-import tomllib
 import unicodedata
 from collections.abc import Sequence
 from enum import StrEnum
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple
 
 from imapclient.imap_utf7 import decode
 
@@ -16,6 +11,7 @@ from imapspam.errors import ServerError
 from imapspam.imap.descriptions import INBOX as INBOX
 from imapspam.imap.descriptions import Listed as Listed
 from imapspam.imap.descriptions import Namespaces
+from imapspam.imap.names import hints_at_unwanted_mail, purpose_of, rank_of
 from imapspam.imap.wire import printable
 from imapspam.language import Phrase
 
@@ -41,15 +37,11 @@ _FLAGS = {
     Role.ALL: {"\\all", "\\allmail"},
     Role.IGNORED: {"\\flagged", "\\starred", "\\important"},
 }
+_ROLE_BY_PURPOSE = {role.value: role for role in Role} | {"outbox": Role.IGNORED}
 _CONTAINERS = ("inbox", "[gmail]", "[google mail]")  # their children count as top-level folders
 _UNSELECTABLE = {"\\noselect", "\\nonexistent"}
 _JUNK_OR_TRASH = "垃圾箱"  # providers use it for either
 _NO_NAMESPACES = Namespaces()
-
-
-class _KnownNames(NamedTuple):
-    roles: dict[str, Role]  # by whole name, with the likeliest Junk first
-    unwanted: re.Pattern[str]  # finds a hint of spam or trash anywhere in a name
 
 
 def display_name(name: str) -> str:
@@ -95,37 +87,12 @@ def assign_roles(
     return {INBOX: Role.INBOX, **roles}
 
 
-def _comparable(name: str) -> str:
-    """Removes differences of case, accents, character width, and spacing or hyphens."""
-    letters = unicodedata.normalize("NFKD", name).casefold().replace("ı", "i")
-    bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.sub(r"[\s_\u200c\u2010-\u2015-]+", " ", bare).strip()
-
-
-@cache
-def _known_names() -> _KnownNames:
-    data = tomllib.loads(Path(__file__).with_name("folder_names.toml").read_text("utf-8"))
-    roles: dict[str, Role] = {}
-    words: list[str] = []
-    fragments: list[str] = []
-    for language in data.values():
-        words += map(_comparable, language.pop("unwanted_words", ()))
-        fragments += map(_comparable, language.pop("unwanted_fragments", ()))
-        for kind, names in language.items():
-            for name in map(_comparable, names):
-                roles.setdefault(name, Role.IGNORED if kind == "outbox" else Role(kind))
-    words += (name for name, role in roles.items() if role in (Role.JUNK, Role.TRASH))
-    any_word, any_fragment = ("|".join(map(re.escape, hints)) for hints in (words, fragments))
-    letter = r"[^\W\d]"
-    return _KnownNames(roles, re.compile(f"(?<!{letter})(?:{any_word})(?!{letter})|{any_fragment}"))
-
-
 def _path(folder: Listed, namespaces: Namespaces) -> list[str]:
-    """Returns the comparable names of a folder and its parents, from the top level down."""
+    """Returns the names of a folder and its parents, from the top level down."""
     name = folder.name.removeprefix(namespaces.personal[0]) if namespaces.personal else folder.name
     shown = display_name(name)
-    path = [*map(_comparable, shown.split(folder.delimiter) if folder.delimiter else [shown])]
-    return path[1:] if len(path) > 1 and path[0] in _CONTAINERS else path
+    path = shown.split(folder.delimiter) if folder.delimiter else [shown]
+    return path[1:] if len(path) > 1 and path[0].lower() in _CONTAINERS else path
 
 
 def _is_foreign(folder: Listed, namespaces: Namespaces) -> bool:
@@ -142,14 +109,13 @@ def _apparent_role(folder: Listed, path: list[str]) -> Role:
     for role, flags in _FLAGS.items():
         if folder.flags & flags:
             return role
-    known = _known_names()
-    roles = [known.roles.get(name) for name in path]
+    roles = [_ROLE_BY_PURPOSE.get(purpose_of(name)) for name in path]
     if len(path) == 1 and roles[0]:
         return roles[0]
     if Role.TRASH in roles:
         return Role.TRASH
     # Mail in other folders is learned as good, so the least hint keeps a folder out of them.
-    if roles[0] == Role.IGNORED or any(map(known.unwanted.search, path)):
+    if roles[0] == Role.IGNORED or any(map(hints_at_unwanted_mail, path)):
         return Role.IGNORED
     return Role.OTHER
 
@@ -193,11 +159,9 @@ def _junk_folder(
             and "\\trash" not in folder.flags
             and folder.name not in configured
         ]
-    ranks = {name: rank for rank, name in enumerate(_known_names().roles)}
 
     def preference(folder: Listed) -> tuple[bool, bool, int]:
         flagged = bool(folder.flags & _FLAGS[Role.JUNK])
-        rank = ranks.get(paths[folder.name][-1], len(ranks))
-        return folder.name not in configured, not flagged, rank
+        return folder.name not in configured, not flagged, rank_of(paths[folder.name][-1])
 
     return min(candidates, key=preference).name if candidates else None

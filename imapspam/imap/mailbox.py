@@ -23,7 +23,7 @@ PRESUMED_ARRIVALS = 20  # in a folder whose server gives no UIDNEXT
 class Mailbox:
     """Serves one pass. Calls that take UIDs work on the folder that was opened last."""
 
-    def __init__(self, connection: Connection, suspects: object = None) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._dialogue = Dialogue(connection)
         self._fetcher = Fetcher(self._dialogue)
