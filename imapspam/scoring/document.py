@@ -14,6 +14,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from imapspam.scoring.senders import Provenance
+
 if TYPE_CHECKING:
     from imapspam.text.tokens import Tokens
 
@@ -28,25 +30,16 @@ class Group(IntEnum):
     MARKS = 3
 
 
-# Each group's say in a score, however many tokens it has.
-SHARES = (0.34, 0.29, 0.28, 0.09)
-SMALL_GROUP = 25  # fewer tokens than this get less than the group's full say
-
-
 class Document(Struct, frozen=True, array_like=True):
-    packed_keys: bytes
-    strengths: tuple[float, ...]  # of one token, for each group
+    packed_keys: bytes  # distinct and in order, so that each group's keys lie together
+    sizes: tuple[int, ...]  # the number of keys in each group
     words: str  # distinct body words, separated by spaces
-    packed_occurrences: bytes  # of each of those words
+    packed_occurrences: bytes  # how often each of those words occurs
+    provenance: Provenance = Provenance()
 
     @property
     def keys(self) -> Keys:
         return np.frombuffer(self.packed_keys, "<u4")
-
-    @property
-    def strength(self) -> NDArray[np.float64]:
-        """Of each key."""
-        return np.array(self.strengths).take(self.keys >> GROUP_SHIFT)
 
     @property
     def word_keys(self) -> Keys:
@@ -55,6 +48,18 @@ class Document(Struct, frozen=True, array_like=True):
     @property
     def occurrences(self) -> NDArray[np.int32]:
         return np.frombuffer(self.packed_occurrences, "<u2").astype(np.int32)
+
+    @property
+    def sender(self) -> str:
+        return self.provenance.address
+
+    @property
+    def self_consistent(self) -> bool:
+        return self.provenance.self_consistent
+
+    def without_words(self) -> "Document":
+        """Returns a smaller copy, which serves every purpose but the classic methods."""
+        return Document(self.packed_keys, self.sizes, "", b"", self.provenance)
 
 
 def keys_of(tokens: Collection[str], group: Group) -> Keys:
@@ -85,17 +90,17 @@ def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
         (packed >> GROUP_SHIFT).astype(np.intp), minlength=len(Group) * len(messages)
     )
     sizes = sizes.reshape(-1, len(Group))
-    strengths = np.sqrt(np.divide(SHARES, sizes.clip(min=SMALL_GROUP))).tolist()
     data, ends = packed.astype("<u4").tobytes(), (4 * sizes.sum(axis=1).cumsum()).tolist()
     return [
         Document(
             data[start:end],
-            tuple(strength),
+            tuple(own_sizes),
             " ".join(tokens.occurrences),
             struct.pack(f"<{len(tokens.occurrences)}H", *tokens.occurrences.values()),
+            getattr(tokens, "provenance", Provenance()),
         )
-        for tokens, strength, (start, end) in zip(
-            messages, strengths, pairwise([0, *ends]), strict=True
+        for tokens, own_sizes, (start, end) in zip(
+            messages, sizes.tolist(), pairwise([0, *ends]), strict=True
         )
     ]
 

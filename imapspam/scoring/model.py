@@ -1,107 +1,188 @@
-"""The counts that all methods share, and scoring and learning on them."""
+"""The counts that all methods share, what was fitted to them, and scoring and learning on both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+import msgspec
+import numpy as np
+from msgspec import Struct
+
 from imapspam.batches import in_batches
 from imapspam.scoring import classic, weighted
 from imapspam.scoring.document import Document
-from imapspam.scoring.table import Extract, Table
+from imapspam.scoring.fitting import Standing, contested_below, fit
+from imapspam.scoring.senders import History, SenderWeights, weigh_senders
+from imapspam.scoring.table import Extract, Rows, Table
+from imapspam.scoring.threshold import Calibration
 from imapspam.scoring.verdict import Label, Method, Score, Totals
+from imapspam.scoring.weighted import WEIGHT_UNIT, Floats, Frequencies, Layout
 
-TOKEN_COLUMNS = 3  # spam lessons, good lessons, weight
-WORD_COLUMNS = 4  # spam lessons, good lessons, occurrences in spam, occurrences in good mail
+# The columns of the token table, and after them those of the fitted table.
+IN_SPAM, IN_GOOD, WEIGHT, IN_CONTESTED = range(4)
+# The word table has the same first two, and then these.
+TIMES_IN_SPAM, TIMES_IN_GOOD = 2, 3
+COLUMNS = {"tokens": 2, "fitted": 2, "words": 4}
+
+REFIT_SHARE = 0.25  # of either label's lessons, whose change makes a refit due
+
+
+class FitState(Struct):
+    """What the last fit found besides the weights, and how the lessons have changed since."""
+
+    sender_weights: SenderWeights = msgspec.field(default_factory=lambda: weigh_senders((), ()))
+    contested: int = 0
+    lessons: dict[Label, int] = msgspec.field(default_factory=lambda: {"spam": 0, "ham": 0})
+    changes: dict[Label, int] = msgspec.field(default_factory=lambda: {"spam": 0, "ham": 0})
+    corrections: int = 0  # those of the changes that should not wait long for a refit
+
+    def is_stale(self) -> bool:
+        return any(
+            self.changes[label] > REFIT_SHARE * self.lessons[label] for label in self.lessons
+        )
 
 
 @dataclass
 class Model:
-    tokens: Table = field(default_factory=lambda: Table(TOKEN_COLUMNS))
-    words: Table = field(default_factory=lambda: Table(WORD_COLUMNS))
+    tokens: Table = field(default_factory=lambda: Table(COLUMNS["tokens"]))
+    fitted: Table = field(default_factory=lambda: Table(COLUMNS["fitted"]))
+    words: Table = field(default_factory=lambda: Table(COLUMNS["words"]))
     totals: Totals = field(default_factory=Totals)
+    history: History = field(default_factory=History)
+    calibration: Calibration = field(default_factory=Calibration)
+    state: FitState = field(default_factory=FitState)
 
     def scores(
         self, documents: Sequence[Document], method: Method, threshold: float | None
     ) -> list[Score]:
-        scores = []
-        for some in in_batches(documents):
-            batch = Batch(self, some)
-            scores += [batch.score(i, method, threshold) for i in range(len(some))]
-        return scores
+        batches = (Batch(self, some) for some in in_batches(documents))
+        return [score for batch in batches for score in batch.scores(method, threshold)]
+
+    def refit(self, lessons: Sequence[tuple[Document, Label]]) -> list[Standing]:
+        """Takes all the lessons that have been counted, and returns the new standing of each."""
+        found = fit(lessons, self.history)
+        self.fitted = Table(COLUMNS["fitted"])
+        self.fitted.add(found.tokens)
+        self.calibration = found.calibration
+        contested = sum(standing.is_contested for standing in found.standings)
+        spam = sum(label == "spam" for _, label in lessons)
+        sizes: dict[Label, int] = {"spam": spam, "ham": len(lessons) - spam}
+        self.state = FitState(found.sender_weights, contested, sizes)
+        return found.standings
+
+    def frequencies(self, columns: Rows) -> Frequencies:
+        """Contested lessons are left out."""
+        in_spam = columns[IN_SPAM] - columns[IN_CONTESTED]
+        spam = self.totals.spam - self.state.contested
+        return weighted.frequencies(in_spam, columns[IN_GOOD], spam, self.totals.ham)
+
+    def judge(self, document: Document, by_tokens: float, threshold: float | None) -> Score:
+        """Adds what is known of the sender to the `weighted` score of a document's tokens."""
+        sender, weights = document.provenance, self.state.sender_weights
+        discount = weights.discount(sender, self.history, by_tokens)
+        return self.calibration.judge(by_tokens - discount + weights.of_facts(sender), threshold)
 
 
 class Batch:
-    """Scores and learns some documents, named by index. `commit` passes lessons to the model."""
+    """Scores and learns some documents, named by index. Learning must end with `commit`."""
 
     def __init__(self, model: Model, documents: Sequence[Document]) -> None:
         self._model = model
         self.documents = documents
-        self.totals = model.totals
-        self._strength = lru_cache(1)(lambda index: documents[index].strength)
+        self._layout = lru_cache(1)(lambda index: Layout([documents[index]]))
+        self._last_scored: tuple[int, float, float] | None = None
 
     @cached_property
     def tokens(self) -> Extract:
-        return Extract(self._model.tokens, [document.keys for document in self.documents])
+        tables = [self._model.tokens, self._model.fitted]
+        return Extract(tables, [document.keys for document in self.documents])
 
     @cached_property
     def words(self) -> Extract:
-        return Extract(self._model.words, [document.word_keys for document in self.documents])
+        return Extract([self._model.words], [document.word_keys for document in self.documents])
 
-    def evidence(self, index: int, method: Method) -> weighted.Floats:
-        """By the document's keys for `weighted`, and by its words for the other methods."""
-        document = self.documents[index]
+    def scores(self, method: Method, threshold: float | None) -> list[Score]:
+        if method != "weighted":
+            return [self.score(index, method, threshold) for index in range(len(self.documents))]
+        by_frequencies, by_weights = self._evidence(Layout(self.documents), self.tokens.of_all())
+        values = zip(self.documents, (by_frequencies + by_weights).tolist(), strict=True)
+        return [self._model.judge(document, value, threshold) for document, value in values]
+
+    def score(self, index: int, method: Method, threshold: float | None) -> Score:
+        document, totals = self.documents[index], self._model.totals
         if method == "weighted":
-            return weighted.evidence(self.tokens.of(index), self._strength(index), self.totals)
-        return classic.evidence(method, self.words.of(index), document.occurrences, self.totals)
-
-    def score(
-        self, index: int, method: Method = "weighted", threshold: float | None = None
-    ) -> Score:
-        total = float(self.evidence(index, method).sum())
-        if method == "weighted":
-            return weighted.score(total, self.totals, threshold)
-        return classic.score(method, total, self.totals, threshold)
-
-    def learn(self, index: int, label: Label) -> float:
-        """Returns the step, which `count` needs to take the lesson back."""
-        sign, strength = 1 if label == "spam" else -1, self._strength(index)
-        step = weighted.step(self.score(index).value, sign, strength)
-        self.count(index, label, step, 1)
-        return step
-
-    def count(self, index: int, label: Label, step: float, times: int) -> None:
-        """Add a lesson (`times` = 1), or subtract exactly what it added (-1)."""
-        document = self.documents[index]
-        column, sign = (0, 1) if label == "spam" else (1, -1)
-        occurrences = times * document.occurrences
-        self.tokens.add(index, column, times)
-        if step:
-            self.tokens.add(
-                index, 2, times * weighted.weight_change(sign * step, self._strength(index))
-            )
-        self.words.add(index, column, times)
-        self.words.add(index, column + 2, occurrences)
-        totals = list(self.totals)
-        totals[column] += times
-        totals[column + 2] += int(occurrences.sum())
-        self.totals = Totals(*totals)
+            return self._model.judge(document, sum(self._evidence_of(index)), threshold)
+        parts = classic.evidence(method, self.words.of(index), document.occurrences, totals)
+        return classic.judge(method, float(parts.sum()) + classic.prior(method, totals), threshold)
 
     def score_without(
-        self,
-        index: int,
-        lesson: tuple[Label, float] | None,
-        method: Method,
-        threshold: float | None,
+        self, index: int, label: Label, standing: Standing, method: Method, threshold: float | None
     ) -> Score:
-        """The score as if the document's own lesson, a label and a step, had not been learned."""
-        if lesson:
-            self.count(index, *lesson, -1)
+        """Returns the score as if the document's own lesson had not been learned."""
+        with_words = method != "weighted"
+        self._count(index, label, standing, -1, with_words)
         score = self.score(index, method, threshold)
-        if lesson:
-            self.count(index, *lesson, 1)
+        self._count(index, label, standing, 1, with_words)
         return score
+
+    def provisional_standing(self, index: int, label: Label) -> Standing:
+        """Returns the standing that a new lesson has until the next refit."""
+        model, document = self._model, self.documents[index]
+        by_frequencies, by_weights = self._evidence_of(index)
+        limit = contested_below(document, model.history, model.totals.spam)
+        if label == "spam" and by_frequencies < limit:
+            return Standing(is_contested=True)
+        value = by_frequencies + by_weights
+        value += model.state.sender_weights.of_facts(document.provenance)
+        [squared_length] = self._layout(index).squared_lengths().tolist()
+        return Standing(weighted.next_step(0, _signed(value, label), squared_length))
+
+    def learn(self, index: int, label: Label, standing: Standing) -> None:
+        self._count(index, label, standing, 1)
+        self._model.state.changes[label] += 1
+
+    def unlearn(self, index: int, label: Label, standing: Standing) -> None:
+        """Subtracts exactly what a lesson of this standing added."""
+        self._count(index, label, standing, -1)
+        self._model.state.changes[label] += 1
 
     def commit(self) -> None:
         self.tokens.write_back()
         self.words.write_back()
-        self._model.totals = self.totals
+
+    def _evidence(self, layout: Layout, columns: Rows) -> tuple[Floats, Floats]:
+        by_frequencies = layout.score_by_frequencies(self._model.frequencies(columns))
+        return by_frequencies, layout.score_by_weights(columns[WEIGHT] / WEIGHT_UNIT)
+
+    def _evidence_of(self, index: int) -> tuple[float, float]:
+        """A replay scores a document and then learns it, so the last result is kept."""
+        if not self._last_scored or self._last_scored[0] != index:
+            by_frequencies, by_weights = self._evidence(self._layout(index), self.tokens.of(index))
+            self._last_scored = index, by_frequencies.item(), by_weights.item()
+        return self._last_scored[1:]
+
+    def _count(
+        self, index: int, label: Label, standing: Standing, times: int, with_words: bool = True
+    ) -> None:
+        model, document = self._model, self.documents[index]
+        self._last_scored = None
+        column = IN_SPAM if label == "spam" else IN_GOOD
+        self.tokens.add(index, column, times)
+        if standing.step:
+            steps = np.array([_signed(standing.step, label)])
+            self.tokens.add(index, WEIGHT, times * self._layout(index).weight_changes(steps))
+        if standing.is_contested:
+            self.tokens.add(index, IN_CONTESTED, times)
+            model.state.contested += times
+        words = 0
+        if with_words and document.words:
+            occurrences = times * document.occurrences
+            self.words.add(index, column, times)
+            self.words.add(index, TIMES_IN_SPAM if label == "spam" else TIMES_IN_GOOD, occurrences)
+            words = int(occurrences.sum())
+        model.totals = model.totals.plus(label, times, words)
+        model.history.count(document.provenance, label, times)
+
+
+def _signed(value: float, label: Label) -> float:
+    return value if label == "spam" else -value

@@ -6,6 +6,7 @@ rewrite the whole table, and a thousand messages are looked up in one step.
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from imapspam.scoring.document import Keys, first_of_each
 
 Rows = NDArray[np.int32]
+Places = NDArray[np.int32]
 GROWTH = 4  # each run is at least this many times as long as the next
 
 
@@ -51,32 +53,47 @@ class Table:
 
 
 class Extract:
-    """A working copy of the rows that some documents need."""
+    """A working copy of the rows that some documents need, with several tables side by side."""
 
-    def __init__(self, table: Table, keys: Sequence[Keys]) -> None:
-        self._table = table
-        # Sorting each key together with its position is much faster than argsort.
-        packed = np.concatenate([np.zeros(0, np.uint32), *keys], dtype=np.uint64)
-        packed <<= 32
-        packed |= np.arange(len(packed), dtype=np.uint32)
-        packed.sort()
-        positions, in_order = packed.astype("<u8", copy=False).view("<u4").reshape(-1, 2).T
-        first = first_of_each(in_order)
-        places = np.empty(len(packed), np.int32)
-        places[positions] = first.cumsum(dtype=np.int32) - 1
-        self.places = np.split(places, np.cumsum([len(part) for part in keys[:-1]], dtype=int))
-        self._keys = in_order[first]
-        self._before = table.lookup(self._keys)
-        self.rows = self._before.copy()
+    def __init__(self, tables: Sequence[Table], keys: Sequence[Keys]) -> None:
+        self._tables = tables
+        self._keys, self._all_places = distinct(np.concatenate([np.zeros(0, np.uint32), *keys]))
+        self._places = cut(self._all_places, [len(own) for own in keys])
+        self._before = np.concatenate([table.lookup(self._keys).T for table in tables])
+        self._columns = self._before.copy()
 
     def of(self, index: int) -> Rows:
-        return self.rows.take(self.places[index], axis=0)
+        """Returns each column's values for the keys of one document."""
+        return self._columns.take(self._places[index], axis=1)
+
+    def of_all(self) -> Rows:
+        return self._columns.take(self._all_places, axis=1)
 
     def add(self, index: int, column: int, amounts: Rows | int) -> None:
-        np.add.at(self.rows[:, column], self.places[index], np.asarray(amounts, np.int32))
+        np.add.at(self._columns[column], self._places[index], np.asarray(amounts, np.int32))
 
     def write_back(self) -> None:
-        self._table.add(Run(self._keys, self.rows - self._before))
+        changes = cut(self._columns - self._before, [table.columns for table in self._tables])
+        for table, change in zip(self._tables, changes, strict=True):
+            table.add(Run(self._keys, np.ascontiguousarray(change.T)))
+
+
+def distinct(keys: Keys) -> tuple[Keys, Places]:
+    """Returns the distinct keys in order, and the place of each given key among them."""
+    # Sorting each key together with its position is several times faster than np.unique.
+    packed = keys.astype("<u8")
+    packed <<= 32
+    packed |= np.arange(len(packed), dtype=np.uint32)
+    packed.sort()
+    positions, in_order = packed.view("<u4").reshape(-1, 2).T
+    first = first_of_each(in_order)
+    places = np.empty(len(packed), np.int32)
+    places[positions] = first.cumsum(dtype=np.int32) - 1
+    return in_order[first], places
+
+
+def cut(values: NDArray[np.int32], lengths: Sequence[int]) -> list[NDArray[np.int32]]:
+    return [values[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
 
 
 def _merged(runs: Sequence[Run]) -> Run:

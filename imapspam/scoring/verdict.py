@@ -17,3 +17,8 @@ class Totals(NamedTuple):
     ham: int = 0
     spam_words: int = 0
     ham_words: int = 0
+
+    def plus(self, label: Label, lessons: int, words: int) -> "Totals":
+        if label == "spam":
+            return Totals(self.spam + lessons, self.ham, self.spam_words + words, self.ham_words)
+        return Totals(self.spam, self.ham + lessons, self.spam_words, self.ham_words + words)

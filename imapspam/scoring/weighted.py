@@ -1,51 +1,95 @@
-"""The default method. docs/scoring.md gives the formulas and the reasons for them."""
+"""The formulas of the default method. docs/scoring.md gives the reasons for them."""
 
-import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imapspam.scoring.table import Rows
-from imapspam.scoring.verdict import Score, Totals
+from imapspam.scoring.document import Document, Group
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
+Counts = NDArray[np.number[Any]]
 
-THRESHOLD = 0.5
-WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
+# Each group's say in a score, however many tokens it has.
+SHARES = np.array([0.34, 0.29, 0.28, 0.09])
+SMALL_GROUP = 25  # fewer tokens than this get less than the group's full say
 SMOOTHING = 0.025
-MAX_SURPRISE = 3.0
+UNKNOWN_SAY = 0.3  # of a token in no lesson, beside a token in one
+
+WANTED_MARGIN = 1.0  # a lesson that scores this far on its own side of zero adds no weight
+MAX_STEP = 2.0  # bounds what one lesson can add to the weights
+LEAST_LENGTH = 1 / 3  # a nearly empty message is treated as having this squared length
+WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
 
 
-def evidence(rows: Rows, strength: Floats, totals: Totals) -> Floats:
-    """Each token's part of the margin."""
-    in_spam, in_ham = rows[:, 0] / (totals.spam + 1), rows[:, 1] / (totals.ham + 1)
-    # Set by the smaller class: absence from a few lessons is weak evidence.
-    floor = SMOOTHING * (1 / (totals.spam + 1) + 1 / (totals.ham + 1))
-    ratio = np.log((in_spam + floor) / (in_ham + floor))
-    # The weight of a token that is common in both kinds only reflects which was learned last.
-    weight = rows[:, 2] / WEIGHT_UNIT * (1 - np.sqrt(np.minimum(in_spam, in_ham)))
-    parts: Floats = strength * (strength * ratio + weight)
-    return parts
+class Frequencies(NamedTuple):
+    """What the counts alone say about some tokens."""
+
+    log_ratio: Floats  # of the token's share of spam to its share of good mail
+    rarity: Floats  # its say beside the other tokens of its group
 
 
-def step(margin: float, sign: int, strength: Floats) -> float:
-    """How much a lesson weighs: more if it surprises, and more if it has few tokens."""
-    surprise = min(max(1 - sign * margin, 0.0), MAX_SURPRISE)
-    return surprise and surprise / max(float(np.square(strength).sum()), 1 / 3)
+def frequencies(
+    in_spam: Counts, in_good: Counts, spam: int | Counts, good: int | Counts
+) -> Frequencies:
+    """Takes the lessons of each kind that have each token, and the lessons of each kind in all."""
+    in_spam, in_good = in_spam.astype(np.float32), in_good.astype(np.float32)
+    per_spam, per_good = 1 / np.float32(spam + 1), 1 / np.float32(good + 1)
+    # The smaller class sets the floor, since absence from a few lessons is weak evidence.
+    floor = SMOOTHING * (per_spam + per_good)
+    log_ratio = np.log((in_spam * per_spam + floor) / (in_good * per_good + floor))
+    seen = in_spam + in_good
+    rarity = np.log(np.float32(spam + good + 2) / (seen + 1))
+    rarity *= np.sqrt(rarity)
+    rarity *= np.where(seen, np.float32(1), np.float32(UNKNOWN_SAY))
+    return Frequencies(log_ratio, rarity)
 
 
-def weight_change(signed_step: float, strength: Floats) -> Rows:
-    return np.rint(strength * (signed_step * WEIGHT_UNIT)).astype(np.int32)
+class Layout:
+    """Tells which document and group each token belongs to, when documents are laid end to end."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self.sizes = np.array([document.sizes for document in documents]).reshape(-1, len(Group))
+        self.strengths = np.sqrt(SHARES / np.maximum(self.sizes, SMALL_GROUP))  # of one token
+        self.says = self.sizes * self.strengths**2
+        sizes = self.sizes.ravel()
+        self._is_filled = sizes > 0
+        self._starts = (sizes.cumsum() - sizes)[self._is_filled]
+
+    def sums(self, values: Counts) -> Floats:
+        """Adds up one value for each token into one for each group of each document."""
+        sums = np.zeros(self.sizes.size)
+        sums[self._is_filled] = np.add.reduceat(values, self._starts)
+        return sums.reshape(self.sizes.shape)
+
+    def spread(self, values: Counts) -> Counts:
+        """Repeats one value for each group of each document, to give one for each token."""
+        return values.ravel().repeat(self.sizes.ravel())
+
+    def say_per_rarity(self, rarity: Floats) -> Floats:
+        says: Floats = self.says / np.where(self.sizes, self.sums(rarity), 1)
+        return says
+
+    def score_by_frequencies(self, found: Frequencies) -> Floats:
+        by_group = self.sums(found.rarity * found.log_ratio) * self.say_per_rarity(found.rarity)
+        scores: Floats = by_group.sum(axis=1)
+        return scores
+
+    def score_by_weights(self, weights: Counts) -> Floats:
+        scores: Floats = (self.sums(weights) * self.strengths).sum(axis=1)
+        return scores
+
+    def squared_lengths(self) -> Floats:
+        lengths: Floats = np.maximum(self.says.sum(axis=1), LEAST_LENGTH)
+        return lengths
+
+    def weight_changes(self, signed_steps: Floats) -> NDArray[np.int32]:
+        """Returns what lessons add to each of their tokens' weights, in fixed point."""
+        by_group = np.rint(self.strengths * (signed_steps[:, None] * WEIGHT_UNIT))
+        return self.spread(by_group).astype(np.int32)
 
 
-def caution(totals: Totals) -> float:
-    """Extra margin needed while good lessons are few, or are swamped by spam."""
-    swamping = 1.25 * min(max((totals.spam + 1) / (totals.ham + 1) - 4, 0), 20)
-    inexperience = min(5000 / (totals.ham + 1), 1) / 4
-    return inexperience + (1 + swamping) / (2 * math.sqrt(totals.ham + 1))
-
-
-def score(margin: float, totals: Totals, threshold: float | None) -> Score:
-    if margin > (THRESHOLD if threshold is None else threshold) + caution(totals) and totals.ham:
-        return Score(margin, "spam")
-    return Score(margin, "unsure" if margin >= 0 else "ham")
+def next_step(step: float, margin: float, squared_length: float) -> float:
+    """Returns the step that would bring a lesson's margin to the wanted one, within bounds."""
+    return min(max(step + (WANTED_MARGIN - margin) / squared_length, 0.0), MAX_STEP)

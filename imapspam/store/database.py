@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
-from zlib import crc32
 
 from imapspam import private
 from imapspam.errors import BusyError, StoreError
@@ -66,17 +65,13 @@ class Database:
             return
         runs = self.connection.execute("SELECT checksum, keys, rows FROM counts")
         with closing(runs):
-            intact = all(checksum(keys, rows) == expected for expected, keys, rows in runs)
+            intact = all(schema.checksum(keys, rows) == expected for expected, keys, rows in runs)
         if not intact or self.column("PRAGMA quick_check(1)") != ["ok"]:
             raise self.damaged()
         self._checked = True
 
     def damaged(self) -> StoreError:
         return _damaged(self.path)
-
-
-def checksum(keys: bytes, rows: bytes) -> int:
-    return crc32(rows, crc32(keys))
 
 
 @contextmanager

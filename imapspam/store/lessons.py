@@ -2,25 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any
 from zlib import crc32
-
-import msgspec
-import numpy as np
 
 from imapspam.batches import in_batches
 from imapspam.scoring.document import Document
-from imapspam.scoring.model import TOKEN_COLUMNS, WORD_COLUMNS, Batch, Model
-from imapspam.scoring.table import Run, Table
+from imapspam.scoring.fitting import Standing
+from imapspam.scoring.model import COLUMNS, Batch, FitState, Model
+from imapspam.scoring.senders import History
 from imapspam.scoring.verdict import Label, Method, Score
-from imapspam.store.database import Database, checksum
-from imapspam.store.readiness import read_totals
+from imapspam.store.database import Database
+from imapspam.store.notes import Note
+from imapspam.store.packing import pack_document, read_table, unpack_document, write_table
+from imapspam.store.readiness import CALIBRATION, TOTALS
 from imapspam.store.records import Lesson, Origin
 
 MAX_LESSONS = 10_000  # of each kind
+ALWAYS_REFITTED = 3000  # up to this many lessons, a refit is quick enough to follow every change
+CORRECTIONS_PER_REFIT = 10  # with more lessons than that
+MANY_AT_ONCE = 200  # lessons that are only counted, since a refit will follow
 
-_decode = msgspec.msgpack.Decoder(Document).decode
-_Item = TypeVar("_Item")
+_HISTORY: Note[History | None] = Note("history", History, None)
+_FIT: Note[FitState | None] = Note("fit", FitState, None)
 
 
 class Lessons:
@@ -31,27 +34,33 @@ class Lessons:
 
     @cached_property
     def model(self) -> Model:
-        with self._db.transaction("DEFERRED"):
-            self._db.check()
-            tokens, words = self._table("tokens", TOKEN_COLUMNS), self._table("words", WORD_COLUMNS)
-            return Model(tokens, words, read_totals(self._db))
+        database = self._db
+        with database.transaction("DEFERRED"):
+            database.check()
+            tables = {name: read_table(database.connection, name, n) for name, n in COLUMNS.items()}
+            return Model(
+                **tables,
+                totals=TOTALS.read(database),
+                history=_HISTORY.read(database) or History(),
+                calibration=CALIBRATION.read(database),
+                state=_FIT.read(database) or FitState(),
+            )
 
     def documents(self, identities: Iterable[str]) -> dict[str, Document]:
         documents = {}
-        query = "SELECT * FROM documents WHERE identity IN"
+        query = "SELECT identity, checksum, body FROM documents WHERE identity IN"
         for identity, expected, body in self._db.among(query, identities):
             if crc32(body) != expected:
                 raise self._db.damaged()
-            documents[identity] = _decode(body)
+            documents[identity] = unpack_document(body)
         return documents
 
     def keep_documents(self, documents: Mapping[str, Document]) -> None:
         """A stored document is never replaced: it is what its lesson would subtract."""
         self._db.check()
-        bodies = ((identity, msgspec.msgpack.encode(item)) for identity, item in documents.items())
         self._db.connection.executemany(
             "INSERT OR IGNORE INTO documents VALUES (?, ?, ?)",
-            ((identity, crc32(body), body) for identity, body in bodies),
+            ((identity, *pack_document(document)) for identity, document in documents.items()),
         )
 
     def all(self) -> list[Lesson]:
@@ -62,97 +71,139 @@ class Lessons:
         for lessons in in_batches(self.all()):
             yield from self.documents(lesson.identity for lesson in lessons).values()
 
-    def taught(self, identities: Iterable[str]) -> dict[str, tuple[Lesson, float]]:
-        """The lesson and its step, for those messages that have one."""
-        query = "SELECT identity, label, source, step FROM lessons WHERE identity IN"
-        return {
-            identity: (Lesson(identity, label, Origin(source)), step)
-            for identity, label, source, step in self._db.among(query, identities)
-        }
+    def taught(self, identities: Iterable[str]) -> dict[str, tuple[Lesson, Standing]]:
+        return self._taught(identities)
+
+    def lessons_of(self, identities: Iterable[str]) -> dict[str, Lesson]:
+        return {identity: lesson for identity, (lesson, _) in self._taught(identities).items()}
 
     def second_opinions(
         self, documents: Mapping[str, Document], method: Method, threshold: float | None
     ) -> dict[str, Score]:
-        """Each message's score with its own lesson set aside."""
-        taught = self.taught(documents)
-        scores = {}
+        """Returns each message's score as if its own lesson had not been learned."""
+        taught, scores = self._taught(documents), {}
         for identities in in_batches(list(documents)):
             batch = Batch(self.model, [documents[identity] for identity in identities])
             for index, identity in enumerate(identities):
-                own = (
-                    (taught[identity][0].label, taught[identity][1]) if identity in taught else None
-                )
-                scores[identity] = batch.score_without(index, own, method, threshold)
+                if identity in taught:
+                    lesson, standing = taught[identity]
+                    score = batch.score_without(index, lesson.label, standing, method, threshold)
+                else:
+                    score = batch.score(index, method, threshold)
+                scores[identity] = score
         return scores
 
     def teach(self, lessons: Sequence[Lesson]) -> list[Lesson]:
-        """Learn messages whose documents are stored. Returns the lessons that changed a count."""
-        return [lesson for some in in_batches(lessons) for lesson in self._teach(some)]
+        """Learns messages whose documents are stored. Returns the lessons that changed a count."""
+        count_only = len(lessons) >= MANY_AT_ONCE
+        return [lesson for some in in_batches(lessons) for lesson in self._teach(some, count_only)]
 
-    def save(self) -> None:
+    def withdraw(self, identities: Iterable[str]) -> list[Lesson]:
+        """Unlearns messages and keeps their documents. Returns the lessons that they had."""
+        withdrawn = self._unlearn(identities)
+        self.model.state.corrections += len(withdrawn)
+        return withdrawn
+
+    def save(self, refit: bool = True) -> None:
+        """Stores the model, after a refit if one is due. Without `refit`, a later save does it."""
+        model, database = self.model, self._db
         for label in ("spam", "ham"):
             self._forget_excess(label)
-        for name, table in (("tokens", self.model.tokens), ("words", self.model.words)):
-            query = "DELETE FROM counts WHERE name = ? AND position >= ?"
-            self._db.rows(query, name, table.unchanged)
-            for position in range(table.unchanged, len(table.runs)):
-                run = table.runs[position]
-                keys, rows = run.keys.astype("<u4").tobytes(), run.rows.astype("<i4").tobytes()
-                self._db.put("counts", [(name, position, checksum(keys, rows), keys, rows)])
-            table.unchanged = len(table.runs)
-        self._db.set_note("totals", self.model.totals)
+        if refit and self._needs_refit():
+            self._refit()
+        for name in COLUMNS:
+            write_table(database.connection, name, getattr(model, name))
+        TOTALS.write(database, model.totals)
+        CALIBRATION.write(database, model.calibration)
+        _HISTORY.write(database, model.history)
+        _FIT.write(database, model.state)
 
-    def _teach(self, lessons: Sequence[Lesson]) -> list[Lesson]:
-        taught = self.taught(lesson.identity for lesson in lessons)
-        documents = self.documents(lesson.identity for lesson in lessons)
-        batch = Batch(self.model, [documents[lesson.identity] for lesson in lessons])
+    def _taught(self, identities: Iterable[str]) -> dict[str, tuple[Lesson, Standing]]:
+        query = "SELECT identity, label, source, step, contested FROM lessons WHERE identity IN"
+        return {
+            identity: (Lesson(identity, label, Origin(source)), Standing(step, bool(contested)))
+            for identity, label, source, step, contested in self._db.among(query, identities)
+        }
+
+    def _batch(self, identities: Sequence[str]) -> Batch:
+        documents = self.documents(identities)
+        if len(documents) < len(set(identities)):
+            raise self._db.damaged()
+        return Batch(self.model, [documents[identity] for identity in identities])
+
+    def _teach(self, lessons: Sequence[Lesson], count_only: bool) -> list[Lesson]:
+        identities = [lesson.identity for lesson in lessons]
+        taught, batch = self._taught(identities), self._batch(identities)
         learned, rows = [], []
         for index, lesson in enumerate(lessons):
-            earlier, step = taught.get(lesson.identity, (None, 0.0))
-            overruled = (
+            earlier, standing = taught.get(lesson.identity, (None, Standing()))
+            is_overruled = (
                 earlier and earlier.source == Origin.USER and lesson.source == Origin.SETTLED
             )
-            if earlier == lesson or overruled:
+            if earlier == lesson or is_overruled:
                 continue
             if not earlier or earlier.label != lesson.label:
                 if earlier:
-                    batch.count(index, earlier.label, step, -1)
-                step = batch.learn(index, lesson.label)
+                    batch.unlearn(index, earlier.label, standing)
+                standing = Standing()
+                if not count_only:
+                    standing = batch.provisional_standing(index, lesson.label)
+                batch.learn(index, lesson.label, standing)
                 learned.append(lesson)
-            taught[lesson.identity] = lesson, step
-            rows.append((None, lesson.identity, lesson.label, lesson.source.value, step))
+                if earlier or count_only or lesson.source == Origin.USER:
+                    self.model.state.corrections += 1
+            taught[lesson.identity] = lesson, standing
+            rows.append((None, lesson.identity, lesson.label, lesson.source.value, *standing))
         self._db.put("lessons", rows)
         if learned:
             batch.commit()
         return learned
 
-    def _forget_excess(self, label: Label) -> None:
-        excess = getattr(self.model.totals, label) - MAX_LESSONS
-        if excess <= 0:
-            return
-        query = (
-            "SELECT identity, step FROM lessons WHERE label = ? ORDER BY source = ?, number LIMIT ?"
-        )
-        for oldest in in_batches(self._db.rows(query, label, Origin.USER, excess)):
-            documents = self.documents(identity for identity, _ in oldest)
-            batch = Batch(self.model, [documents[identity] for identity, _ in oldest])
-            for index, (_, step) in enumerate(oldest):
-                batch.count(index, label, step, -1)
+    def _unlearn(self, identities: Iterable[str]) -> list[Lesson]:
+        taught = self._taught(identities)
+        for some in in_batches(list(taught)):
+            batch = self._batch(some)
+            for index, identity in enumerate(some):
+                lesson, standing = taught[identity]
+                batch.unlearn(index, lesson.label, standing)
             batch.commit()
-            self._db.among("DELETE FROM lessons WHERE identity IN", documents)
-            self._db.among("DELETE FROM documents WHERE identity IN", documents)
+        self._db.among("DELETE FROM lessons WHERE identity IN", taught)
+        return [lesson for lesson, _ in taught.values()]
 
-    def _table(self, name: str, columns: int) -> Table:
-        runs = []
-        query = "SELECT keys, rows FROM counts WHERE name = ? ORDER BY position"
-        for keys, rows in self._db.rows(query, name):
-            runs.append(
-                Run(np.frombuffer(keys, "<u4"), np.frombuffer(rows, "<i4").reshape(-1, columns))
+    def _forget_excess(self, label: Label) -> None:
+        """Forgets the oldest lessons, and those that the user gave last of all."""
+        excess = getattr(self.model.totals, label) - MAX_LESSONS
+        if excess > 0:
+            query = (
+                "SELECT identity FROM lessons WHERE label = ? ORDER BY source = ?, number LIMIT ?"
             )
-        return Table(columns, runs)
+            oldest = self._db.column(query, label, Origin.USER, excess)
+            self._unlearn(oldest)
+            self._db.among("DELETE FROM documents WHERE identity IN", oldest)
+
+    def _needs_refit(self) -> bool:
+        state, totals = self.model.state, self.model.totals
+        if totals.spam + totals.ham <= ALWAYS_REFITTED:
+            return any(state.changes.values())
+        return state.is_stale() or state.corrections >= CORRECTIONS_PER_REFIT
+
+    def _refit(self) -> None:
+        rows = self._db.rows("SELECT identity, label, step, contested FROM lessons")
+        lessons: list[tuple[Document, Label]] = []
+        for some in in_batches(rows):
+            documents = self._batch([identity for identity, *_ in some]).documents
+            labels = [label for _, label, *_ in some]
+            lessons += zip(map(Document.without_words, documents), labels, strict=True)
+        standings = self.model.refit(lessons)
+        self._db.connection.executemany(
+            "UPDATE lessons SET step = ?, contested = ? WHERE identity = ?",
+            (
+                (*standing, identity)
+                for (identity, _, step, contested), standing in zip(rows, standings, strict=True)
+                if standing != (step, contested)
+            ),
+        )
 
 
-def interleaved(*kinds: Sequence[_Item]) -> list[_Item]:
-    """Mixed evenly, each kind in its own order: a long run of one label skews the weights."""
-    placed = [((n + 0.5) / len(kind), item) for kind in kinds for n, item in enumerate(kind)]
-    return [item for _, item in sorted(placed, key=lambda pair: pair[0])]
+def interleaved(*kinds: Sequence[Any]) -> list[Any]:
+    return [item for kind in kinds for item in kind]

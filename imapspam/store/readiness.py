@@ -1,20 +1,44 @@
-"""Whether the model has learned enough to be trusted with moving mail."""
+"""Whether the model has learned enough to be trusted with moving mail, and where its bar is."""
 
+from typing import NamedTuple
+
+from imapspam.language import Phrase
+from imapspam.scoring.threshold import Calibration
 from imapspam.scoring.verdict import Totals
 from imapspam.store.database import Database
+from imapspam.store.notes import Note
 
 MIN_HAM, MIN_SPAM = 40, 10
 
+TOTALS = Note("totals", Totals, Totals())
+CALIBRATION = Note("calibration", Calibration, Calibration())
+
+
+class Threshold(NamedTuple):
+    value: float
+    one_in: int  # about one in this many good messages would score higher
+
 
 def read_totals(database: Database) -> Totals:
-    return Totals(*database.note("totals", ()))
+    return TOTALS.read(database)
+
+
+def read_threshold(database: Database, setting: float | None) -> Threshold | None:
+    """Returns the threshold in force for `weighted`, or None before any good mail is learned."""
+    calibration = CALIBRATION.read(database)
+    value = calibration.threshold(setting)
+    return Threshold(value, calibration.one_in(value)) if calibration.good_lessons else None
 
 
 def missing_lessons(totals: Totals) -> str:
-    """Empty once the model is ready."""
-    needs = []
-    if totals.spam < MIN_SPAM:
-        needs.append(f"{MIN_SPAM - totals.spam} more spam (drag some into Junk)")
-    if totals.ham < MIN_HAM:
-        needs.append(f"{MIN_HAM - totals.ham} more good messages (read and keep your mail)")
-    return f"not moving mail yet: needs {' and '.join(needs)}" if needs else ""
+    """Says what the model still needs, and is empty once the model is ready."""
+    spam = Phrase("{count} more spam (drag some into Junk)", count=MIN_SPAM - totals.spam)
+    good = Phrase(
+        "{count} more good messages (read and keep your mail)", count=MIN_HAM - totals.ham
+    )
+    if totals.spam < MIN_SPAM and totals.ham < MIN_HAM:
+        return Phrase("not moving mail yet: needs {spam} and {good}", spam=spam, good=good)
+    if totals.spam < MIN_SPAM or totals.ham < MIN_HAM:
+        needed = spam if totals.spam < MIN_SPAM else good
+        return Phrase("not moving mail yet: needs {lessons}", lessons=needed)
+    return ""

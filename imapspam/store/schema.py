@@ -1,5 +1,7 @@
 """The database format. docs/architecture.md explains each table."""
 
+from zlib import crc32
+
 from imapspam.store import ledger_schema
 
 APPLICATION_ID = 0x494D5350  # "IMSP"
@@ -15,7 +17,13 @@ CREATE TABLE counts (
 CREATE TABLE documents (identity TEXT PRIMARY KEY, checksum INTEGER NOT NULL, body BLOB NOT NULL);
 CREATE TABLE lessons (
     number INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE,
-    label TEXT NOT NULL, source TEXT NOT NULL, step REAL NOT NULL
+    label TEXT NOT NULL, source TEXT NOT NULL, step REAL NOT NULL,
+    contested INTEGER NOT NULL DEFAULT 0
 );
 """
 TABLES = MODEL_TABLES + ledger_schema.TABLES
+
+
+def checksum(keys: bytes, rows: bytes) -> int:
+    """Returns the checksum of a row of `counts`."""
+    return crc32(rows, crc32(keys))

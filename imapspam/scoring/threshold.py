@@ -1,0 +1,73 @@
+"""The score above which `weighted` calls a message spam, measured on the user's own mail."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from imapspam.scoring.verdict import Score
+
+DEFAULT_SETTING = 0.5  # the configured `threshold` that leaves the measured one as it is
+UNMEASURED = 1.0
+
+OUTLANDISH = 1.5  # a good lesson that scores higher is probably wrong, and no threshold saves it
+SENDERS_PER_OUTLANDISH = 20
+SENDERS_PER_SKIPPED = 300
+AVERAGED = 3
+MARGIN = 0.1
+SHARE_OF_SPAM_SCORE, MOST_FOR_SPAM_SCORE = 0.5, 0.75
+INEXPERIENCE = 1.2
+SCORES_KEPT = 200
+
+
+class Calibration(Struct, frozen=True):
+    measured: float = UNMEASURED
+    good_lessons: int = 0
+    highest_good_scores: tuple[float, ...] = ()
+
+    def threshold(self, setting: float | None) -> float:
+        """Returns the threshold in force under a configured one. It is always above zero."""
+        if setting is None:
+            return self.measured
+        if setting < DEFAULT_SETTING:
+            return self.measured * setting / DEFAULT_SETTING
+        return self.measured + setting - DEFAULT_SETTING
+
+    def one_in(self, threshold: float) -> int:
+        """Returns N, where about 1 in N good messages scores higher. The next one may be that 1."""
+        higher = sum(score > threshold for score in self.highest_good_scores)
+        return round((self.good_lessons + 1) / (higher + 1))
+
+    def judge(self, value: float, setting: float | None) -> Score:
+        if value > self.threshold(setting) and self.good_lessons:
+            return Score(value, "spam")
+        return Score(value, "unsure" if value >= 0 else "ham")
+
+
+def calibrate(good: Sequence[Sequence[float]], spam: Sequence[Sequence[float]]) -> Calibration:
+    """Takes each sender's scores, which were found as if that sender had never been seen."""
+    every_good = sorted((score for scores in good for score in scores), reverse=True)
+    if not every_good:
+        return Calibration()
+    measured = max(_above_good_mail(good), _below_spam(spam), 0)
+    measured += INEXPERIENCE / math.sqrt(len(every_good))
+    return Calibration(measured, len(every_good), tuple(every_good[:SCORES_KEPT]))
+
+
+def _above_good_mail(good: Sequence[Sequence[float]]) -> float:
+    """Returns a score just above the spammiest good senders, but for the few oddest."""
+    highest = sorted(map(max, good), reverse=True)
+    outlandish = sum(score > OUTLANDISH for score in highest)
+    skipped = min(outlandish, AVERAGED + len(highest) // SENDERS_PER_OUTLANDISH)
+    skipped = max(skipped, 1 + len(highest) // SENDERS_PER_SKIPPED)
+    chosen = highest[skipped : skipped + AVERAGED]
+    return fmean(chosen) + MARGIN if len(chosen) == AVERAGED else MOST_FOR_SPAM_SCORE
+
+
+def _below_spam(spam: Sequence[Sequence[float]]) -> float:
+    """Returns a score that costs little spam, and leaves room for new kinds of good mail."""
+    if not spam:
+        return UNMEASURED
+    lower_quartile = sorted(map(fmean, spam))[len(spam) // 4]
+    return min(SHARE_OF_SPAM_SCORE * lower_quartile, MOST_FOR_SPAM_SCORE)

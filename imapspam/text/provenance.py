@@ -1,0 +1,100 @@
+"""Whether a message's display name, signature and links agree about who sent it."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from imapspam.scoring.senders import Fact, Provenance
+from imapspam.text.addresses import domain_of, sender_of
+from imapspam.text.authentication import Authentication, read_authentication
+from imapspam.text.headers import decode_value
+from imapspam.text.mail import Mail
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
+MAX_ADDRESS_CHARACTERS = 254  # the most that SMTP allows
+SHORTEST_TELLING_WORD = 4  # a shorter word turns up inside a domain by chance
+
+# Any sender may put these in its name, so finding one in the domain proves nothing. Imitators
+# also hang them on a firm's name with a hyphen, as in `bank-verify.example`.
+_LURES = {
+    *("account", "accounts", "alert", "alerts", "billing", "confirm", "login", "secure"),
+    *("security", "signin", "support", "update", "updates", "verification", "verify"),
+}
+_GENERIC_WORDS = _LURES | {"mail", "email", "info", "news", "team", "online", "service", "customer"}
+# Anyone can send signed mail from these, under any name.
+_PUBLIC_MAILBOXES = {
+    *("gmail", "googlemail", "outlook", "hotmail", "live", "onmicrosoft", "yahoo", "aol"),
+    *("icloud", "gmx", "mail", "yandex", "protonmail", "qq", "163", "126", "foxmail"),
+}
+_WORD = re.compile(r"[a-z0-9]+")
+_LINKED_HOST = re.compile(r"://(?:[^/\s@]{0,200}@)?([\w.-]{1,253})")
+
+
+def read_provenance(mail: Mail) -> Provenance:
+    headers = mail.headers
+    name, address = sender_of(headers.raw("from"))
+    address = address[-MAX_ADDRESS_CHARACTERS:]
+    is_bulk = bool(headers.raw("list-unsubscribe") or headers.raw("list-id"))
+    authentication = read_authentication(headers)
+    # Where the provider checks nothing, anyone can claim any domain and agreement means nothing.
+    if not (address and authentication.checked):
+        return Provenance(address, is_bulk)
+    domain = registered_domain(domain_of(address))
+    facts = (
+        _about_signature(authentication, domain),
+        _about_name(decode_value(name), address, domain),
+        _about_links(mail, domain),
+    )
+    return Provenance(address, is_bulk, domain, facts)
+
+
+@lru_cache(4096)
+def registered_domain(host: str) -> str:
+    """Returns the part of a host name that its owner registered, such as `shop.co.uk`."""
+    return _public_suffixes().privatesuffix(host) or host
+
+
+@cache
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()  # reads the copy that comes with the library
+
+
+def _about_signature(authentication: Authentication, domain: str) -> Fact:
+    if authentication.forged:
+        return Fact.FORGED
+    proven = {*authentication.signed_by, authentication.spf_domain} - {""}
+    if authentication.dmarc_passed or domain in map(registered_domain, proven):
+        return Fact.AUTHENTICATED
+    return Fact.UNAUTHENTICATED
+
+
+def _about_name(name: str, address: str, domain: str) -> Fact:
+    plain = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
+    words = _WORD.findall(plain)
+    if not words or plain == address:
+        return Fact.NO_NAME
+    telling = [w for w in words if len(w) >= SHORTEST_TELLING_WORD and w not in _GENERIC_WORDS]
+    first_label = domain.partition(".")[0]
+    brand = first_label.replace("-", "")
+    brand_is_in_name = brand in (words if len(brand) < SHORTEST_TELLING_WORD else "".join(words))
+    is_a_firms_own = brand not in _PUBLIC_MAILBOXES and _LURES.isdisjoint(first_label.split("-"))
+    if is_a_firms_own and (brand_is_in_name or any(word in brand for word in telling)):
+        return Fact.NAME_MATCHES_DOMAIN
+    local_part = address.rpartition("@")[0]
+    if any(word in local_part for word in telling):
+        return Fact.NAME_MATCHES_ADDRESS
+    return Fact.NAME_DIFFERS
+
+
+def _about_links(mail: Mail, domain: str) -> Fact:
+    hosts = set(_LINKED_HOST.findall(" ".join([*mail.links, mail.text]).lower()))
+    if not hosts:
+        return Fact.NO_LINKS
+    if any(f".{host.rstrip('.')}".endswith(f".{domain}") for host in hosts):
+        return Fact.LINKS_HOME
+    return Fact.LINKS_ELSEWHERE
