@@ -19,7 +19,7 @@ from imapclient import IMAPClient, SocketTimeout
 from imapspam.config import Account
 from imapspam.credentials import Credential
 from imapspam.imap.wire import LITERAL, Reply, Response, printable, quoted, redacted
-from imapspam.text.headers import MAX_MESSAGE_BYTES
+from imapspam.text.mime import MAX_RAW_BYTES
 
 trace = logging.getLogger("imapspam.imap")
 
@@ -121,7 +121,7 @@ class Channel:
 
     def _literal(self, size: int) -> bytes:
         """Keeps no more than we would read of a message, however much the server sends."""
-        kept: bytes = self._imap.read(min(size, MAX_MESSAGE_BYTES))
+        kept: bytes = self._imap.read(min(size, MAX_RAW_BYTES))
         left = size - len(kept)
         while left:
             discarded = self._imap.read(min(left, _DISCARD_BYTES))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from imapspam.errors import ServerError
+from imapspam.imap.bodies import fetch_bodies
 from imapspam.imap.connection import Connection
 from imapspam.imap.descriptions import FolderView as FolderView
 from imapspam.imap.descriptions import parse_namespaces
@@ -13,10 +14,9 @@ from imapspam.imap.folders import Role, display_name
 from imapspam.imap.surveying import Surveyor
 from imapspam.imap.wire import MAX_SET_SIZE, format_set, parse_search, quoted, uid_sets
 from imapspam.language import Phrase
-from imapspam.text.headers import MAX_HEADER_BYTES, MAX_MESSAGE_BYTES
+from imapspam.text.headers import MAX_HEADER_BYTES
 
-HEADERS_AT_ONCE, BODIES_AT_ONCE, BODY_BYTES_AT_ONCE = 500, 125, 12 << 20
-PRESUMED_SIZE = 256 << 10  # of a message whose size we were not told
+HEADERS_AT_ONCE = 500
 PRESUMED_ARRIVALS = 20  # in a folder whose server gives no UIDNEXT
 
 
@@ -118,9 +118,11 @@ class Mailbox:
             yield self._fetcher.fetch(group, items)
 
     def bodies(self, sizes: Mapping[int, int]) -> Iterator[Fetched]:
-        """Yields messages up to the size limit. `sizes` is by UID, with 0 for unknown."""
-        for group in _body_groups(sizes):
-            yield self._fetcher.fetch(group, f"(UID BODY.PEEK[]<0.{MAX_MESSAGE_BYTES}>)")
+        """Yields bytes that read as the whole messages would, though attachments may be missing.
+
+        `sizes` is by UID, with 0 for unknown.
+        """
+        return fetch_bodies(self._dialogue, self._fetcher, sizes)
 
     def add_keyword(self, uids: Collection[int], keyword: str) -> None:
         """Does nothing where keywords are not kept, and takes a refusal in silence."""
@@ -160,14 +162,3 @@ class Mailbox:
                         answer=reply.words,
                     )
                 )
-
-
-def _body_groups(sizes: Mapping[int, int]) -> Iterator[list[int]]:
-    """Yields groups of UIDs that are small enough for one command, and to hold in memory."""
-    for group in uid_sets(sizes, BODIES_AT_ONCE):
-        start, total = 0, 0
-        for end, uid in enumerate(group, 1):
-            total += min(sizes[uid] or PRESUMED_SIZE, MAX_MESSAGE_BYTES)
-            if total >= BODY_BYTES_AT_ONCE or end == len(group):
-                yield group[start:end]
-                start, total = end, 0

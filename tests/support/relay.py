@@ -44,6 +44,7 @@ class Relay:
         self.rewrite = lambda response: response
         self.delay = 0  # the seconds of a round trip, which commands sent together share
         self.round_trips = self.bytes_fetched = 0
+        self.ignores_ranges = False
         self.pipelined = None  # to mistreat all but the first of such commands: cut, drop or BAD
         self.links = []
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -159,6 +160,8 @@ class _Link:
 
     def _rewritten(self):
         command = self.command.replace('"[Gmail]/All Mail"', "Virtual/All")
+        if self.relay.ignores_ranges:
+            command = re.sub(r"<\d+\.\d+>", "", command)
         if self.verb == "XLIST":
             return command[1:]
         if self.verb == "UID SEARCH" and self.profile.useless_search:
