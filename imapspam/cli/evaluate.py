@@ -1,7 +1,6 @@
 """`evaluate`: measure the filter on a labelled corpus."""
 
 import csv
-from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
@@ -15,6 +14,7 @@ from imapspam.evaluation.corpus import read_index
 from imapspam.evaluation.measures import Result, summary
 from imapspam.evaluation.replay import replay
 from imapspam.files.documents import loading
+from imapspam.language import Phrase
 from imapspam.scoring.verdict import Method
 
 
@@ -38,20 +38,24 @@ def evaluate(
     """Measure the filter on a labelled corpus."""
     settings = selection.config.filter
     settings = settings if method in (None, settings.method) else Filter(method=method)
-    if report and not find_spec("matplotlib"):
-        raise UsageError("--report needs matplotlib; install imapspam with its extra `report`")
     for output in filter(None, (scores, report)):
         if output.is_dir() or not output.parent.is_dir():
-            raise UsageError(f"cannot write {output}; name a file in a folder that exists")
+            raise UsageError(
+                Phrase("cannot write {path}; name a file in a folder that exists", path=output)
+            )
     entries = read_index(index, limit)
     if train is not None and train >= len(entries):
         raise UsageError(
-            f"--train {train} leaves none of the {len(entries)} messages to score; lower it"
+            Phrase(
+                "--train {train} leaves none of the {count} messages to score; lower it",
+                train=train,
+                count=len(entries),
+            )
         )
     results = []
     with (
         loading([entry.source for entry in entries], settings.method) as batches,
-        progress_bar("Replaying") as progress,
+        progress_bar(Phrase("Replaying")) as progress,
     ):
         documents = ([loaded.document for loaded in batch] for batch in batches)
         for done, score in enumerate(
@@ -68,7 +72,12 @@ def evaluate(
         from imapspam.evaluation.report import render
 
         report.write_text(
-            render(f"imapspam ({settings.method}) on {index}", results), "utf-8", "replace"
+            render(
+                Phrase("imapspam ({method}) on {index}", method=settings.method, index=index),
+                results,
+            ),
+            "utf-8",
+            "replace",
         )
 
 
@@ -78,5 +87,7 @@ def _write_scores(path: Path, results: list[Result]) -> None:
         writer.writerow(["path", "label", "score", "verdict"])
         for entry, score in results:
             # A spreadsheet would run a name that starts like a formula.
-            name = "./" * entry.source.name.startswith(("=", "+", "-", "@")) + entry.source.name
+            name = entry.source.name
+            if name.startswith(("=", "+", "-", "@")):
+                name = f"./{name}"
             writer.writerow([name, entry.label, score.value, score.verdict])
