@@ -5,14 +5,16 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import tomli_w
 
+from imapspam.running.health_file import HealthFile
 from tests.support.box import LONG, Box, eventually
-from tests.support.dovecot import Dovecot
+from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.mail import good, spam
 
 IMPATIENT = (
@@ -100,6 +102,72 @@ def test_failing_accounts_stop_no_other_and_are_not_hammered(box, new_box):
         eventually(lambda: box.relay.count("NOOP") > 20 and refused.relay.count("LOGIN"))
     assert refused.relay.count("LOGIN") == 1
     assert (box.folder / "log").read_text().count("refused the login") == 1
+
+
+def log_of(box):
+    return (box.folder / "log").read_text()
+
+
+def test_it_follows_its_config_and_keeps_the_old_one_if_the_new_is_broken(box, new_box):
+    added = new_box(name="added").fill()
+    with daemon(box, 3600):
+        eventually(lambda: box.relay.count("IDLE"))
+        logins, settings = box.relay.count("LOGIN"), tomllib.loads(box.config.read_text())
+        box.config.write_text("poll_seconds = ")
+        eventually(lambda: "keeping the old config" in log_of(box))
+        is_filtered(box, spam(1))
+
+        settings["filter"]["block"] = ["pest@example.org"]
+        settings["accounts"].append({**added.account, "name": "added"})
+        box.config.write_text(tomli_w.dumps(settings))
+        is_filtered(box, good(1, From="pest@example.org"))
+        eventually(lambda: added.relay.count("IDLE"))
+        is_filtered(added, spam(2))
+        assert box.relay.count("LOGIN") == logins
+
+        del settings["accounts"][0]
+        box.config.write_text(tomli_w.dumps(settings))
+        eventually(lambda: not box.relay.links)
+    assert log_of(box).count("keeping the old config") == 1
+
+
+def test_it_notifies_and_is_soon_overdue_once_it_has_stopped(box, monkeypatch):
+    notified = box.folder / "notified"
+    box.settings["notify_command"] = f"cat >> '{notified}'"
+    box.user.deliver(good(1, Subject="wanted"), to="junk")
+    with HealthFile(box.database).editing() as health:
+        health.digest_at -= 8 * 86400
+    (box.folder / "password").write_text("wrong")
+    with daemon(box, 0.2):
+        eventually(lambda: "refused the login" in log_of(box))
+        (box.folder / "password").write_text(PASSWORD)
+        eventually(lambda: "wanted" in notified.read_text())
+    text = notified.read_text()
+    assert [text.count(words) for words in ("refused", "recovered", "wanted")] == [1, 1, 1]
+    assert box.cli("status", "--check").status == 0
+    later = time.time() + 15 * 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert box.cli("status", "--check").status == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_mail_is_read_in_a_child_whose_death_is_a_failure_that_passes(box):
+    def kill_the_child(command):
+        if "BODY.PEEK" in command:
+            box.relay.before = lambda command: None
+            os.kill(children(process)[0], signal.SIGKILL)
+
+    with daemon(box, 0.2) as process:
+        box.relay.before = kill_the_child
+        is_filtered(box, spam(1, Subject="=?utf-8?b?5Luj5byA5Y+R56Wo?="))
+        eventually(lambda: box.status()["last_error"]["resolved"] and not children(process))
+        assert "status -9" in box.status()["last_error"]["message"]
+        assert "numpy" not in Path(f"/proc/{process.pid}/maps").read_text()
+
+
+def children(process):
+    listings = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(child) for listing in listings for child in listing.read_text().split()]
 
 
 def footprint(process):

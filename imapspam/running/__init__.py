@@ -1,1 +1,1 @@
-"""Running passes: signing in, staying connected, and telling the user when filtering has stopped."""
+"""Running passes: signing in, the daemon, and the record of how they have been going."""

@@ -72,7 +72,7 @@ class Worker:
             self._scheduler.shutdown()
         self.session.close()
         if self._listening:
-            self._listening.drop()
+            self._listening.channel.drop()
 
     def _poll(self) -> None:
         with self._busy:
