@@ -17,7 +17,7 @@ NEEDS = {
     **{name: name for name in ("IDLE", "ID", "XLIST", "UNSELECT", "NAMESPACE", "ENABLE")},
 }
 NEVER_ALLOWED = ("APPEND", "CLOSE", "EXPUNGE", "DELETE", "RENAME", "STORE", "COPY", "MOVE")
-ALLOWED_STORE = re.compile(r"UID STORE [\d:,]+ \+FLAGS\.SILENT \((\\Deleted|imapspam-[0-9a-f]+)\)")
+ALLOWED_STORE = re.compile(r"UID STORE [\d:,]+ \+FLAGS\.SILENT \((\\Deleted|imapspam-\w+)\)")
 
 
 class Cut(Exception):
