@@ -108,7 +108,7 @@ def test_worker_processes_give_the_same_model(tmp_path, monkeypatch):
 def test_files_that_are_not_mail(tmp_path, trained):
     (tmp_path / "s/photo.png").write_bytes(b"\x89PNG\0\0")
     in_a_folder = cli("train", "--spam", "s")
-    assert in_a_folder.status == 0 and "photo.png is neither mail nor text" in in_a_folder.err
+    assert in_a_folder.status == 0 and "skipped 1: 1 not mail" in in_a_folder.err
     for path in ("s/photo.png", "missing"):
         named = cli("train", "--spam", path)
         assert named.status == 2 and path in named.err
@@ -154,9 +154,7 @@ def test_evaluate_scores_before_it_learns(tmp_path, index):
     }
     assert [row["verdict"] for row in rows[-2:]] == ["spam", "ham"]
     page = (tmp_path / "page.html").read_text()
-    assert (
-        page.count("data:image/svg+xml") == 3 and "&lt;script&gt;" in page and "<script" not in page
-    )
+    assert page.count("<figure") == 3 and "&lt;script&gt;" in page and "<script" not in page
     assert not (tmp_path / "home/XDG_DATA_HOME").exists()
 
 

@@ -1,6 +1,7 @@
 """Reading mail as it is really sent."""
 
 import base64
+import binascii
 import quopri
 import random
 import subprocess
@@ -8,13 +9,19 @@ import sys
 from email.header import Header
 
 import pytest
+import trustme
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.serialization import pkcs7
+from cryptography.x509 import load_pem_x509_certificate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imapspam.demo import samples
-from imapspam.scoring.document import make_document
+from imapspam.scoring.document import make_document, make_documents
 from imapspam.text import chinese
 from imapspam.text.envelope import read_envelope
+from imapspam.text.headers import MAX_MESSAGE_BYTES
+from imapspam.text.mime import thinned
 from imapspam.text.tokens import tokenize
 from tests.support.mail import good, spam
 
@@ -47,13 +54,13 @@ def words(raw):
 
 
 @pytest.mark.parametrize(
-    "label", ["", "gb2312", "x-gbk", "cp936", "big5", "utf-8", "iso-8859-1", "nonsense", "hex"]
+    "label", ["", "gb2312", "x-gbk", "cp936", "big5", "utf-8", "nonsense", "hex"]
 )
 @pytest.mark.parametrize(
     ("text", "charset"),
     [(CHINESE, "gbk"), (CHINESE, "utf-8"), (TRADITIONAL, "big5"), (TRADITIONAL, "gbk")],
 )
-def test_chinese_is_read_whatever_its_label(text, charset, label):
+def test_chinese_is_read_under_a_label_that_does_not_fit(text, charset, label):
     data = text.encode(charset)
     encoded_word = f"=?{label}?B?".encode() + base64.b64encode(data) + b"?="
     for subject in (data, encoded_word):
@@ -70,6 +77,8 @@ def test_chinese_is_read_whatever_its_label(text, charset, label):
         (CHINESE, "utf-16", "utf-16", "订阅"),
         (CHINESE, "utf-7", "utf-7", "订阅"),
         ("Un café crème, s'il vous plaît", "cp1252", "us-ascii", "café"),
+        ("Viele Grüße aus Köln", "cp850", "cp-850", "grüße"),
+        ("本日のｾｰﾙの案内です", "iso2022_jp_ext", "iso-2022-jp", "セール"),
         ("Добрый день, высылаю отчёт за месяц", "koi8-r", "", "высылаю"),
     ],
 )
@@ -78,11 +87,10 @@ def test_other_charsets(text, charset, label, word):
     assert word in words(message(body, f"text/plain; charset={label}", "base64"))
 
 
-@pytest.mark.parametrize("charset", ["gbk", "utf-8"])
-def test_a_damaged_character_costs_only_its_line(charset):
-    line = CHINESE.encode(charset)
-    body = line[:-4] + b"\n" + line[-4:] + b"\n" + "欢迎投稿".encode(charset)
-    assert {"订阅", "投稿"} <= words(message(body))
+def test_damaged_bytes_are_read_without_complaint(capfd):
+    body = CHINESE.encode()[:-4] + b"\x81\x00\xff " + ENGLISH.encode()
+    assert "magazine" in words(message(body, "text/plain; charset=utf-8"))
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize(
@@ -93,6 +101,8 @@ def test_a_damaged_character_costs_only_its_line(charset):
         + b"?=\n =?UTF-8?b?"
         + base64.b64encode("订阅".encode()[4:])
         + b"?=",
+        "=?gbk?Q?请_订阅?=".encode("gbk"),
+        "=?utf-8?B?请 订阅?=".encode(),
         b"Re:=?utf-8?Q?=E8=AE=A2=E9=98=85?=now",
         b"=?utf-8*zh?B?" + base64.b64encode("订阅x".encode()).rstrip(b"=") + b"?=",
         "你 ".encode() + b"=?gbk?B?" + base64.b64encode("订阅杂志".encode("gbk")) + b"?=",
@@ -140,6 +150,18 @@ FORMS = {
             base64.encodebytes(message(ENGLISH)), "application/octet-stream; name=a.eml", "base64"
         )
     ),
+    "an HTML file of no type": multipart(
+        message(f"<p>{ENGLISH}", 'application/octet-stream; name="Invoice.HTM"')
+    ),
+    "a text file of no type": multipart(
+        message(ENCODED, "application/octet-stream; name=a.txt", "base64")
+    ),
+    "an invitation": message(
+        "BEGIN:VEVENT\nSUMMARY;LANGUAGE=en:Our maga\n zine\n"
+        'DESCRIPTION;ALTREP="cid:a":<b>Renew</b>\\nsubscrip\n\ttion\nEND:VEVENT',
+        "application/ics",
+    ),
+    "inside false armour": message(f"-----BEGIN PGP MESSAGE-----\n\n{'Ab1' * 22}\n{ENGLISH}"),
     "behind an attachment": multipart(HEAVY_PART, TEXT_PART),
     "behind a style sheet": message(
         f"<style>{'p{color:red}' * 9000}</style><p>{ENGLISH}", "text/html"
@@ -175,6 +197,107 @@ def test_what_a_reader_cannot_see_is_not_read():
     found = words(message(page, "text/html"))
     assert {"delta", "link:shop.example", "tag:script"} <= found
     assert found.isdisjoint({"alpha", "beta", "gamma"})
+
+
+def test_the_bookkeeping_of_an_invitation_is_not_read():
+    event = "BEGIN:VEVENT\nUID:serial\nORGANIZER;CN=Ada:mailto:a@b\nURL:https://a.exam\n ple/"
+    found = words(message(event, "text/calendar"))
+    assert {"ada", "link:a.example"} <= found and found.isdisjoint({"vevent", "serial"})
+
+
+def test_a_message_inside_its_signature_is_read():
+    authority = trustme.CA()
+    certificate = load_pem_x509_certificate(authority.cert_pem.bytes())
+    key = serialization.load_pem_private_key(authority.private_key_pem.bytes(), None)
+    builder = pkcs7.PKCS7SignatureBuilder().set_data(TEXT_PART)
+    der = builder.add_signer(certificate, key, hashes.SHA256()).sign(serialization.Encoding.DER, [])
+    for data, expected in ((der, set(ENGLISH.lower().split())), (der[::-1], set())):
+        assert (
+            words(message(base64.encodebytes(data), "application/pkcs7-mime", "base64")) == expected
+        )
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_text_behind_an_attachment_that_passes_the_size_limit(line_end):
+    def with_photo(size):
+        photo = message(base64.encodebytes(bytes(size)), "image/jpeg; name=a.jpg", "base64")
+        inner = multipart(photo, boundary="in", declared="; boundary=in")
+        raw = multipart(b"Content-Type: message/rfc822\n\n" + inner, photo, TEXT_PART)
+        return tokenize(thinned(raw.replace(b"\n", line_end)))
+
+    assert "magazine" in with_photo(10).words
+    assert with_photo(2 * MAX_MESSAGE_BYTES) == with_photo(10)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "https://go.example.com/url?q=https%3A%2F%2Fprize.example.org%2F&s=1",
+        "https://go.example.com/?a=https%3a%2f%2fb.test%2f%3fc%3dhttp%253A%252F%252Fprize.example.org",
+        "https://go.example.com/ck?u=a1aHR0cHM6Ly9wcml6ZS5leGFtcGxlLm9yZy8",
+        "https://go.example.com/v2/url?u=https-3A__prize.example.org_win",
+        "https://go.example.com/amp/s/prize.example.org/win",
+        "https://go.example.com/?url=prize.example.org",
+    ],
+)
+def test_the_target_of_a_redirecting_link(link):
+    for raw in (message(f"see {link}"), message(f'<a href="{link}">see</a>', "text/html")):
+        assert {"link:go.example.com", "link:prize.example.org"} <= words(raw)
+
+
+NOISE = random.Random(1).randbytes(400)
+
+
+@pytest.mark.parametrize(
+    "blob",
+    [
+        base64.encodebytes(NOISE) + b"=abcd",
+        b"> " + base64.encodebytes(NOISE).replace(b"\n", b"\n> "),
+        base64.b64encode(NOISE),
+        NOISE.hex().encode(),
+        binascii.b2a_uu(NOISE[:45], backtick=True) * 3,
+    ],
+    ids=["armour", "quoted", "one line", "hexadecimal", "uuencode"],
+)
+def test_encoded_data_is_not_words(blob):
+    assert words(message(b"before\n" + blob + b"\nthen after")) == {"before", "then", "after"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("आपने इनाम जीता है। बधाई", "आपने इनाम जीता है बधाई"),
+        ("உங்கள் பரிசு", "உங்கள் பரிசு"),
+        ("عَرْضٌ خـــاص", "عرض خاص"),
+        ("שָׁלוֹם", "שלום"),
+        ("สมัครวันนี้รับเงินทันที คำ สินเชื่อ", "สมัคร เงิน ทันที คำ สินเชื่อ"),
+        ("សួស្តីអ្នក", "សួស្តី អ្នក"),
+        ("無料キャンペーンのお知らせをご確認ください", "無料 キャンペーン お知らせ 確認"),
+        ("ポイントプレゼント", "ポイント プレゼント"),
+        ("Бecплaтный бoнуc и Microsoft", "бесплатный бонус microsoft"),
+        ("δωρεάν πρoσφoρά", "δωρεάν προσφορά"),
+        ("Log in to раураl for your ρrize and ϲash", "paypal prize cash"),
+        ("ᴡɪɴɴᴇʀ pri\u0e31ze", "winner prize"),
+    ],
+)
+def test_words_of_every_script(text, expected):
+    assert set(expected.split()) <= words(message(text, "text/plain; charset=utf-8"))
+
+
+def test_half_a_character_never_leaves_the_reader():
+    raw = message("one+2D0- two", "text/plain; charset=utf-7", subject=b"=?utf-7?Q?x+2D0-?=")
+    forwarded = multipart(b"Content-Type: message/rfc822; name*=utf-7''+2D0-\n\n" + raw)
+    for tokens in map(tokenize, (raw, forwarded)):
+        assert {"one", "two"} <= tokens.words
+        assert " ".join([*tokens.headers, *tokens.words, *tokens.marks]).encode()
+    assert read_envelope(raw).subject.encode()
+
+
+def test_a_document_does_not_depend_on_its_neighbours():
+    odd = tokenize(message("x", "multipart/mixed; boundary*=utf-8''%0A%0D%0A; charset*=''a%0Ab"))
+    ordinary = tokenize(good(1).raw)
+    assert all(len(token.splitlines()) == 1 for token in odd.headers)
+    assert make_documents([odd, ordinary])[1] == make_document(ordinary)
 
 
 def test_chinese_spread_out_by_marks_is_joined():

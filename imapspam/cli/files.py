@@ -1,7 +1,9 @@
 """Commands on files: `train`, `classify` and `tokens`."""
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -9,9 +11,14 @@ import click
 from imapspam.cli.output import complain, print_json, progress_bar, say
 from imapspam.cli.selection import PATH, Selection, json_option
 from imapspam.errors import UsageError
-from imapspam.files.sources import Source, as_mail, find_messages, read_message
+from imapspam.files.choosing import choose, describe_skipped
+from imapspam.files.finding import Finder
+from imapspam.files.sources import Source, as_mail, read_message
+from imapspam.files.standing import Standing
+from imapspam.language import Phrase
+from imapspam.scoring.verdict import Label
 from imapspam.store.database import open_database
-from imapspam.text.headers import MAX_MESSAGE_BYTES
+from imapspam.text.mime import MAX_RAW_BYTES
 
 STDIN = Path("-")
 
@@ -25,18 +32,27 @@ def train(selection: Selection, spam: Sequence[Path], ham: Sequence[Path]) -> No
     from imapspam.files.training import train_on
 
     if not spam and not ham:
-        raise UsageError("there is nothing to learn; give --spam PATH, --ham PATH or both")
-    with progress_bar("Learning") as progress:
-        result = train_on(selection.database(), _sources(spam), _sources(ham), progress)
+        raise UsageError(Phrase("there is nothing to learn; give --spam PATH, --ham PATH or both"))
+    spam_sources, ham_sources = _sources((spam, "spam"), (ham, "ham"))
+    with progress_bar(Phrase("Learning")) as progress:
+        result = train_on(selection.database(), spam_sources, ham_sources, progress)
     for name in result.empty:
-        complain(f"skipped: {name} holds no text")
+        complain(Phrase("skipped: {name} holds no text", name=name))
     if result.contradictory:
         complain(
-            f"{result.contradictory} messages were given as both kinds; train them again as one"
+            Phrase(
+                "{count} messages were given as both kinds; train them again as one",
+                count=result.contradictory,
+            )
         )
     say(
-        f"read {result.read} messages and learned {result.learned}; "
-        f"the model has {result.totals.spam} spam and {result.totals.ham} good"
+        Phrase(
+            "read {read} messages and learned {learned}; the model has {spam} spam and {good} good",
+            read=result.read,
+            learned=result.learned,
+            spam=result.totals.spam,
+            good=result.totals.ham,
+        )
     )
 
 
@@ -52,15 +68,18 @@ def classify(selection: Selection, paths: Sequence[Path], as_json: bool) -> None
     from imapspam.text.tokens import tokenize
 
     settings, path = selection.config.filter, selection.database()
-    sources = _sources([path for path in paths if path != STDIN])
-    names = [source.name for source in sources] + ["-"] * (STDIN in paths)
-    piped = [[Loaded(make_document(tokenize(read_one(STDIN))), "")]] if STDIN in paths else []
+    [sources] = _sources(([path for path in paths if path != STDIN], None))
+    names = [source.name for source in sources]
+    piped = []
+    if STDIN in paths:
+        names.append("-")
+        piped.append([Loaded(make_document(tokenize(read_one(STDIN))), "")])
     scores = []
-    with loading(sources, settings.method) as batches, progress_bar("Scoring") as progress:
+    with loading(sources, settings.method) as batches, progress_bar(Phrase("Scoring")) as progress:
         with open_database(path, "read") as database:
             model = Lessons(database).model
         if not model.totals.spam or not model.totals.ham:
-            complain("the model needs both spam and good mail; see `imapspam train --help`")
+            complain(Phrase("the model needs both spam and good mail; see `imapspam train --help`"))
         for some in (batches, piped):
             for batch in some:
                 scores += model.scores(
@@ -95,17 +114,41 @@ def tokens(file: Path, as_json: bool) -> None:
 
 def read_one(path: Path) -> bytes:
     if path == STDIN:
-        return as_mail(sys.stdin.buffer.read(MAX_MESSAGE_BYTES))
-    first, *others = _sources([path])
+        return as_mail(sys.stdin.buffer.read(MAX_RAW_BYTES), "-")
+    [[first, *others]] = _sources(([path], None))
     if others:
-        complain(f"{path} holds {len(others) + 1} messages; this is the first")
+        complain(
+            Phrase(
+                "{path} holds {count} messages; this is the first", path=path, count=len(others) + 1
+            )
+        )
     return read_message(first)
 
 
-def _sources(paths: Sequence[Path]) -> list[Source]:
-    sources = []
-    for path in paths:
-        if not (found := find_messages(path, complain)):
-            raise UsageError(f"{path} holds no messages; name .eml, .txt, mbox or Maildir files")
-        sources += found
-    return sources
+def _sources(*groups: tuple[Sequence[Path], Label | None]) -> list[list[Source]]:
+    """Returns the messages of each group of paths, and says in one line what was skipped."""
+    finder = click.get_current_context().with_resource(closing(Finder(complain)))
+    skipped = Counter[Standing]()
+    chosen: list[list[Source]] = []
+    for paths, label in groups:
+        chosen.append([])
+        for path in paths:
+            sources, left = choose(finder.find(path), label)
+            if not sources and not left:
+                raise _no_messages(path)
+            chosen[-1] += sources
+            skipped += left
+    if skipped:
+        complain(describe_skipped(skipped))
+    for (paths, _), sources in zip(groups, chosen, strict=True):
+        if paths and not sources:
+            raise _no_messages(paths[0])
+    return chosen
+
+
+def _no_messages(path: Path) -> UsageError:
+    return UsageError(
+        Phrase(
+            "{path} holds no messages to take; name .eml, .txt, mbox or Maildir files", path=path
+        )
+    )

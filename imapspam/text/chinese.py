@@ -15,16 +15,13 @@ Segmenter = Callable[[str], Iterable[str]]
 
 # jieba and rjieba agree only on this block, with HMM off. Longer runs cost quadratic time.
 HAN_RUN = re.compile("([\u4e00-\u9fd5]{1,200})")
-_KANA = re.compile("[\u3041-\u30ff]")
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 
 
-def space_words(text: str) -> str:
+def space_chinese(text: str) -> str:
     """Fold traditional characters to simplified ones, and put spaces around Chinese words."""
     if not HAN_RUN.search(text):
         return text
-    if (kana := _KANA.findall(text)) and 4 * len(kana) > len("".join(HAN_RUN.findall(text))):
-        return HAN_RUN.sub(r" \1 ", text)  # Japanese, whose kana already part its words
     pieces = HAN_RUN.split(_simplifier()(text.replace("\0", " ")))
     pieces[1::2] = map(" ".join, map(_segmenter(), pieces[1::2]))
     return " ".join(pieces)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
-from email.utils import getaddresses
 from functools import lru_cache
 from typing import Any
 
@@ -24,7 +23,10 @@ _MAIL_FIELD = re.compile(
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From [^\s:].{0,300}\n(?=[!-9;-~]+:))?")
 _WORD = r"=\?[!->@-~]*\?[bqBQ]\?[ ->@-~]*\?="
 _ENCODED_WORDS = re.compile(rf"({_WORD}(?:[ \t]*{_WORD})*)")
-_PLAIN_ADDRESS = re.compile(r'(?:(?:"[^"\\]*")?[^"<>(),]*<)?([\w.+=-]+@[\w.-]+)>?')
+_WORD_WITH_RAW_BYTES = re.compile(
+    r"(=\?[!->@-~]*)\?[bqBQ]\?([ ->@-~]*[\x80-\xff][ ->@-~\x80-\xff]*)\?="
+)
+_AS_QUOTED = {code: f"={code:02X}" for code in range(0x80, 0x100)}
 
 
 class Headers:
@@ -42,19 +44,6 @@ class Headers:
 
     def text(self, name: str) -> str:
         return decode_value(self.raw(name))
-
-    def addresses(self, name: str) -> list[str]:
-        """Taken before decoding, so that a display name cannot pose as the address."""
-        value = self.raw(name)
-        if plain := _PLAIN_ADDRESS.fullmatch(value):
-            return [plain[1].lower()]
-        with suppress(RecursionError):  # comments nest without limit
-            return [
-                address.strip('"<>').lower()
-                for _, address in getaddresses([value])
-                if "@" in address
-            ]
-        return []
 
     def parameter(self, name: str, key: str) -> str:
         """A MIME parameter such as `boundary`, still undecoded unless RFC 2231 names a charset."""
@@ -84,6 +73,9 @@ def decode_value(value: str) -> str:
     """A header value as the reader sees it, whether it has encoded words or raw 8-bit text."""
     if "=?" not in value:
         return to_text(value.encode("latin-1"))
+    value = _WORD_WITH_RAW_BYTES.sub(
+        lambda word: f"{word[1]}?Q?{word[2].translate(_AS_QUOTED)}?=", value
+    )
     # Only runs of encoded words go to the library, which mangles raw bytes around them.
     raw, *rest = _ENCODED_WORDS.split(value)
     pieces = [(raw.encode("latin-1"), "")]
@@ -109,7 +101,9 @@ def split_part(data: bytes) -> tuple[Headers, bytes]:
     """Headers and body of a MIME part whose line ends are already LF."""
     if data.startswith(b"\n"):
         return Headers([]), data[1:]
-    end = data.find(b"\n\n") % (len(data) + 1)  # the whole of it, if there is no blank line
+    end = data.find(b"\n\n")
+    if end < 0:
+        end = len(data)
     block = data[: min(end, MAX_HEADER_BYTES)].lstrip(b" \t")
     if not _MAIL_FIELD.search(block) and not (end > MAX_HEADER_BYTES and _FIELD.match(block)):
         return Headers([]), data

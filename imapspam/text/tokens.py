@@ -8,9 +8,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from imapspam.scoring.senders import Provenance
 from imapspam.text.headers import Headers, decode_value, split_message
+from imapspam.text.links import linked_hosts
 from imapspam.text.mail import Mail, read_mail
-from imapspam.text.words import split_words, words
+from imapspam.text.provenance import read_provenance
+from imapspam.text.words import VOWEL_SIGNS, split_words, words
 
 # Only these fields are read. Providers stamp their verdict under endless other names, and a
 # model that learned the stamps from Junk would pass all the spam that the provider missed.
@@ -26,6 +29,8 @@ ORDERED_FIELDS = READ_FIELDS | {"date", "in-reply-to", "references"}
 FIRST_WORDS, LAST_WORDS = 450, 150
 FIRST_BYTES, LAST_BYTES = 500, 300
 MAX_FIELD_WORDS, MAX_HEADER_TOKENS, MAX_HOSTS, MAX_MARKED_CHARACTERS = 40, 800, 50, 3000
+# Each of these amounts of hidden text, in characters, gives a token. A preview line is shorter.
+HIDDEN_MASSES = (250, 500, 1000)
 
 _VERDICT = (
     r"(?:(?:suspected|possible|probable|likely|bulk)[ _-]?)?(?:spam|junk)|(?:疑似)?垃圾[邮郵]件"
@@ -36,8 +41,8 @@ _SPAM_TAG = re.compile(
 )
 _QUEUE_ID = re.compile(r"id (?<!\wid )\S+")
 _BOUNDARY = re.compile(r'(?i)boundary=(?:"[^"]*"|\S+)')
-_HOSTS = (re.compile(r"://(?:[^/\s@]{0,200}@)?([\w.-]{1,100})"), re.compile(r"www\.[\w.-]{1,100}"))
-_MARK = re.compile(r"[^\w\s]{1,4}")
+_MARK = re.compile(rf"[^\w\s{VOWEL_SIGNS}]{{1,4}}")
+_LINE_END = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _ALPHANUMERIC = re.compile(r"[A-Za-z0-9]+")
 _REPEATS = re.compile(r"(.)\1{3,}")
 _PLAIN_BYTES = re.sub(rb"[A-Za-z0-9_]", b" ", bytes(range(256)))
@@ -58,6 +63,7 @@ class Tokens(NamedTuple):
     marks: set[str]  # punctuation, shouted words and the shapes of numbers
     excerpt: bytes  # the body's two ends, to be cut into 4-grams
     occurrences: Counter[str]  # every body word of two or more characters
+    provenance: Provenance = Provenance()
 
 
 def tokenize(raw: bytes) -> Tokens:
@@ -76,6 +82,7 @@ def tokenize_all(
         [_marks(mail.text[:MAX_MARKED_CHARACTERS]) for mail in mails],
         [_excerpt(mail.text) for mail in mails],
         [_occurrences(body if count_words else []) for body in bodies],
+        list(map(read_provenance, mails)),
     )
     return list(map(Tokens, *stages))
 
@@ -85,6 +92,7 @@ def _word_tokens(mail: Mail, body: list[str]) -> set[str]:
     if not mail.text.isascii() and _ACCENTED.search(mail.text):
         chosen |= {_without_accents(word) for word in chosen if _ACCENTED.search(word)}
     chosen.update(_link_tokens(mail), map("tag:".__add__, mail.tags[:100]))
+    chosen.update(f"hidden:{mass}" for mass in HIDDEN_MASSES if mail.hidden_characters > mass)
     return chosen
 
 
@@ -109,7 +117,8 @@ def _marks(text: str) -> set[str]:
 
 
 def _header_tokens(mail: Mail) -> set[str]:
-    tokens = set(_structure_tokens(mail))
+    # Tokens are hashed as lines, so a line end in one would shift those of the next message.
+    tokens = {_LINE_END.sub(" ", token) for token in _structure_tokens(mail)}
     # From the bottom up, so that a long chain of Received fields cannot crowd out the rest.
     for name, value in reversed(mail.headers.fields):
         if name in READ_FIELDS and len(tokens) < MAX_HEADER_TOKENS:
@@ -156,15 +165,13 @@ def _structure_tokens(mail: Mail) -> Iterator[str]:
         yield f"{name}-outline:{_outline(headers.raw(name))}"
     yield "zone:" + "".join(_ZONE.findall(headers.raw("date"))[:1])
     for part in mail.parts[:20]:
-        yield f"part:{part.content_type} {part.charset} {part.encoding}"[:100].replace("\n", " ")
+        yield f"part:{part.content_type} {part.charset} {part.encoding}"[:100]
         if part.filename:
             yield from (f"file:{word}" for word in words(re.sub("[._]", " ", part.filename))[:20])
 
 
 def _link_tokens(mail: Mail) -> Iterator[str]:
-    text = " ".join([*mail.links, mail.text]).lower()
-    hosts = dict.fromkeys(host for pattern in _HOSTS for host in pattern.findall(text))
-    for host in list(hosts)[:MAX_HOSTS]:
+    for host in linked_hosts(" ".join([*mail.links, mail.text]))[:MAX_HOSTS]:
         labels = host.strip(".").split(".")[-6:]
         yield from (f"link:{'.'.join(labels[start:])}" for start in range(len(labels)))
 

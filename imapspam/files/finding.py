@@ -1,0 +1,188 @@
+"""Finds the messages under a path, with what their export says about each."""
+
+import gzip
+import mmap
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from imapspam.errors import UsageError
+from imapspam.files import standing
+from imapspam.files.sources import (
+    APPLE_START,
+    GZIP_ERRORS,
+    GZIP_START,
+    UTF_16_STARTS,
+    Source,
+    damaged,
+    unreadable,
+)
+from imapspam.files.standing import Standing
+from imapspam.language import Phrase
+from imapspam.text.charsets import to_text
+from imapspam.text.headers import split_message
+from imapspam.text.mime import MAX_RAW_BYTES
+
+HEAD_BYTES = 8192  # of a file or a message, from which its kind and its labels are told
+MAX_EXPANSION = 50  # of gzip files, beyond the size of one message; mail shrinks about fivefold
+
+_MBOX_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*From ")
+# A date and then a header must follow, since not every program escapes "From " in a body.
+_MBOX_SEPARATOR = re.compile(
+    rb"From (?<=[\r\n]From )(?:\S{1,200} [^\r\n]{0,80}(?:\d\d:\d\d|\d{4})[^\r\n]{0,40}|-? ?)"
+    rb"(?:\r\n?|\n)[!-9;-~]{1,76}:"
+)
+_MAIL_START = re.compile(
+    rb"(?i)(?:\xef\xbb\xbf)?\s*+(?:[!-9;-~]{1,76}[ \t]*:(?s:.*?)[\r\n])?"
+    rb"(?:from|to|subject|received|return-path|delivered-to|message-id|content-type)[ \t]*:"
+)
+_ARCHIVE_START = re.compile(
+    rb"(?s)PK\x03\x04|.{257}ustar[\0 ]|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY"
+)
+_MAILDIR = {"cur", "new"}
+
+
+class Found(NamedTuple):
+    source: Source
+    standing: Standing
+
+
+class Finder:
+    """Compressed mboxes are unpacked into private files, which last until `close`."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._bytes_to_unpack = MAX_RAW_BYTES
+
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def find(self, path: Path) -> list[Found]:
+        """A named file must be usable. In a folder, one that is not is passed over."""
+        if not path.is_dir():
+            return self._in_file(str(path), is_named=True)
+        found: list[Found] = []
+        for file, of_folder in self._files_under(str(path)):
+            if of_folder is Standing.NOT_MAIL:
+                found.append(Found(Source(file, file), of_folder))
+                continue
+            try:
+                in_file = self._in_file(file, is_named=False)
+            except UsageError as error:
+                self._skip(error)
+                continue
+            found += (Found(source, standing.foremost((own, of_folder))) for source, own in in_file)
+        return found
+
+    def _skip(self, error: UsageError) -> None:
+        self._warn(Phrase("skipped: {reason}", reason=error.message))
+
+    def _files_under(self, top: str) -> Iterator[tuple[str, Standing]]:
+        """Yields each file, with what the folders below `top` say about it."""
+        inherited = {top: Standing.UNKNOWN}
+        walk = os.walk(top, onerror=lambda error: self._skip(unreadable(error.filename, error)))
+        for folder, subfolders, names in walk:
+            # Hidden folders include a Maildir's .Junk, which must not pass for good mail.
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            if _MAILDIR.issubset(subfolders):  # the files beside these are the server's indexes
+                subfolders[:], names = [name for name in subfolders if name != "tmp"], []
+            if "Messages" in subfolders and "Attachments" in subfolders:  # of Apple Mail
+                subfolders.remove("Attachments")
+            for name in subfolders:
+                inherited[os.path.join(folder, name)] = standing.foremost(
+                    (inherited[folder], standing.by_folder_name(name))
+                )
+            is_profile = "prefs.js" in names  # Thunderbird's, whose text files are its settings
+            for name in sorted(name for name in names if not name.startswith(".")):
+                is_setting = is_profile and name.endswith(".txt")
+                of_folder = Standing.NOT_MAIL if is_setting else inherited[folder]
+                yield os.path.join(folder, name), of_folder
+
+    def _in_file(self, path: str, is_named: bool) -> list[Found]:
+        if not os.path.isfile(path):
+            raise UsageError(Phrase("{path} is not a file or folder; check the path", path=path))
+        try:
+            head, is_packed = _head(path)
+            if _MBOX_START.match(head):
+                of_name = standing.by_folder_name("" if is_named else os.path.basename(path))
+                return _in_mbox(path, self._unpacked(path) if is_packed else path, of_name)
+            own = _standing_of_file(path, head, is_named)
+        except GZIP_ERRORS:
+            raise damaged(path) from None
+        except OSError as error:
+            raise unreadable(path, error) from None
+        return [Found(Source(path, path), own)]
+
+    def _unpacked(self, path: str) -> str:
+        self._bytes_to_unpack += MAX_EXPANSION * os.path.getsize(path)
+        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="imapspam-")
+        descriptor, copy = tempfile.mkstemp(dir=self._scratch.name)
+        with open(descriptor, "wb") as unpacked, gzip.open(path) as packed:
+            while chunk := packed.read(1 << 20):
+                if len(chunk) > self._bytes_to_unpack:
+                    raise UsageError(
+                        Phrase(
+                            "{path} unpacks to far more than mail does; unpack it first", path=path
+                        )
+                    )
+                self._bytes_to_unpack -= unpacked.write(chunk)
+        return copy
+
+
+def _head(path: str) -> tuple[bytes, bool]:
+    """Returns the start of a file's content, and whether it is compressed."""
+    with open(path, "rb", buffering=0) as file:
+        head = file.read(HEAD_BYTES)
+    if not head.startswith(GZIP_START):
+        return head, False
+    with gzip.open(path) as packed:
+        return packed.read(HEAD_BYTES), True
+
+
+def _in_mbox(name: str, path: str, of_name: Standing) -> list[Found]:
+    found = []
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        separators = _MBOX_SEPARATOR.finditer(data, data.find(b"From ") + 1)
+        spans = list(pairwise([0, *(separator.start() for separator in separators), len(data)]))
+        for number, (start, end) in enumerate(spans, 1):
+            headers, _ = split_message(data[start : min(end, start + HEAD_BYTES)])
+            source = Source(f"{name}#{number}" if len(spans) > 1 else name, path, (start, end))
+            own = standing.by_mbox_headers(headers)
+            found.append(Found(source, standing.foremost((own, of_name))))
+    return found
+
+
+def _standing_of_file(path: str, head: bytes, is_named: bool) -> Standing:
+    """Judges a file that is no mbox. One that the user named is taken whatever its flags say."""
+    if head.startswith(UTF_16_STARTS):
+        head = to_text(head, "utf-16").encode()
+        if _MBOX_START.match(head) and not path.lower().endswith((".eml", ".txt")):
+            raise UsageError(
+                Phrase("{path} is an mbox saved as UTF-16; save it as UTF-8", path=path)
+            )
+    if APPLE_START.match(head):
+        return Standing.UNKNOWN if is_named else standing.by_apple_trailer(_tail(path))
+    if _ARCHIVE_START.match(head):
+        if is_named:
+            raise UsageError(Phrase("{path} is an archive; unpack it first", path=path))
+        return Standing.NOT_MAIL
+    is_mail = path.lower().removesuffix(".gz").endswith((".eml", ".txt")) or _MAIL_START.match(head)
+    if not is_named:
+        return standing.by_maildir_name(path) if is_mail else Standing.NOT_MAIL
+    if not is_mail and (b"\0" in head or head.startswith(b"%PDF-")):
+        raise UsageError(
+            Phrase("{path} is neither mail nor text; save the message as .eml", path=path)
+        )
+    return Standing.UNKNOWN
+
+
+def _tail(path: str) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - HEAD_BYTES, 0))
+        return file.read()

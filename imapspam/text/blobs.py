@@ -1,0 +1,26 @@
+"""Drops ciphertext and other encoded data from text, as nobody reads it."""
+
+import re
+
+SHORTEST_LINE = 56  # of encoded data; encoders write 60 to 76 characters
+
+# Base64 and hexadecimal, a line of uuencode, and a line of a binary patch by Git.
+_LINE = re.compile(r"[A-Za-z0-9+/]+={0,2}|M[!-`]{60}|z[!#-&(-+\-0-9;-Z^-~]{65}")
+# The shorter last line, or a checksum. It has a character that a plain word would not.
+_LAST_LINE = re.compile(r"=?(?=.*(?:[0-9+/=]|[a-z][A-Z]))[A-Za-z0-9+/]+={0,2}|=[A-Za-z]{4}")
+
+
+def without_blobs(pieces: list[str]) -> list[str]:
+    """Takes and returns the pieces of a text between its white space."""
+    if max(map(len, pieces), default=0) < SHORTEST_LINE:
+        return pieces
+    kept = []
+    in_blob = False
+    for piece in pieces:
+        if len(piece) >= SHORTEST_LINE:
+            in_blob = bool(_LINE.fullmatch(piece))
+        elif in_blob and piece.strip(">"):  # a blob goes on across the marks of quoting
+            in_blob = bool(_LAST_LINE.fullmatch(piece))
+        if not in_blob:
+            kept.append(piece)
+    return kept
