@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from imapspam.cli.output import complain, paragraph, print_json, when
+from imapspam.cli.output import complain, paragraph, print_json, score_text, when
 from imapspam.cli.selection import Selection, json_option
-from imapspam.config import Account, Config
+from imapspam.config import Account, Config, Filter
 from imapspam.errors import StoreError
 from imapspam.language import Phrase
 from imapspam.running.health import LAST_SUCCESS, Condition, Failure, Health
@@ -18,7 +18,7 @@ from imapspam.running.stored_text import pack, unpack
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.notes import Note
-from imapspam.store.readiness import missing_lessons, read_totals
+from imapspam.store.readiness import Threshold, missing_lessons, read_threshold, read_totals
 from imapspam.store.records import DAY
 
 # Version 0.1.0 kept the last error in the database.
@@ -38,6 +38,7 @@ class Status:
     spam: int | None = None
     ham: int | None = None
     missing: str = ""
+    threshold: Threshold | None = None  # of the method `weighted`
     unreadable: int | None = None
     last_30_days: dict[str, int] = field(default_factory=dict)
 
@@ -50,14 +51,14 @@ def status(selection: Selection, check: bool, as_json: bool) -> None:
     """Show whether the filter is working, and what it has done."""
     config = selection.config
     if config.accounts or not config.database(None).exists():
-        statuses = [_status(config, account) for account in selection.accounts()]
+        statuses = [read_status(config, account) for account in selection.accounts()]
     else:
-        statuses = [_status(config, selection.optional_account())]
+        statuses = [read_status(config, selection.optional_account())]
     if as_json:
         print_json({"accounts": [_as_data(account) for account in statuses]})
     else:
         for account in statuses:
-            for line in (_headline(account), *_details(account)):
+            for line in (headline(account), *_details(account)):
                 paragraph(line, indent=" " * VALUE_COLUMN)
     store_errors = [account.store_error for account in statuses if account.store_error]
     for error in store_errors:
@@ -67,13 +68,13 @@ def status(selection: Selection, check: bool, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _status(config: Config, account: Account | None) -> Status:
+def read_status(config: Config, account: Account | None) -> Status:
     path, now = config.database(account), time.time()
     health = HealthFile(path).read()
     status = Status(account.name if account else "default", has_account=account is not None)
     status.last_error = health.last_error
     try:
-        _read_database(status, path, now)
+        _read_database(status, path, config.filter, now)
     except StoreError as error:
         status.store_error, status.last_error = error, Failure(now, pack(error.message))
     status.condition = _condition(status, health, now)
@@ -88,11 +89,13 @@ def _status(config: Config, account: Account | None) -> Status:
     return status
 
 
-def _read_database(status: Status, path: Path, now: float) -> None:
+def _read_database(status: Status, path: Path, settings: Filter, now: float) -> None:
     with open_database(path, "read") as database, database.transaction("DEFERRED"):
         database.check()
         totals, ledger = read_totals(database), Ledger(database)
         status.spam, status.ham, status.missing = totals.spam, totals.ham, missing_lessons(totals)
+        if settings.method == "weighted":
+            status.threshold = read_threshold(database, settings.threshold)
         status.last_30_days = ledger.tally(now - 30 * DAY)
         status.last_success = LAST_SUCCESS.read(database)
         if not status.last_error and (error := OLD_LAST_ERROR.read(database)):
@@ -109,7 +112,7 @@ def _condition(status: Status, health: Health, now: float) -> Condition:
     return Condition.LEARNING if status.missing else Condition.FILTERING
 
 
-def _headline(status: Status) -> str:
+def headline(status: Status) -> str:
     values = {"name": status.name, "time": when(status.since)}
     if status.condition == Condition.FILTERING:
         return Phrase("{name}: filtering since {time}", **values)
@@ -133,6 +136,12 @@ def _details(status: Status) -> Iterator[str]:
     yield Phrase("  learned:       {spam} spam, {good} good", spam=status.spam, good=status.ham)
     if status.missing and status.condition != Condition.LEARNING:
         yield Phrase("  lessons:       {missing}", missing=status.missing)
+    if status.threshold and not status.missing:
+        yield Phrase(
+            "  threshold:     {score}; about 1 in {count} of your good messages would score higher",
+            score=score_text(status.threshold.value),
+            count=status.threshold.one_in,
+        )
     yield Phrase(
         "  last 30 days:  {caught} caught, {missed} missed, {rescued} rescued",
         **status.last_30_days,
@@ -163,6 +172,7 @@ def _as_data(status: Status) -> dict[str, object]:
         "ham": status.ham,
         "ready": not (status.missing or status.store_error),
         "missing": status.missing or None,
+        "threshold": status.threshold._asdict() if status.threshold else None,
         "unreadable": status.unreadable,
         "last_success": status.last_success,
         "last_error": last_error,

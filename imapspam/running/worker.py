@@ -72,7 +72,7 @@ class Worker:
             self._scheduler.shutdown()
         self.session.close()
         if self._listening:
-            self._listening.channel.drop()
+            self._listening.drop()
 
     def _poll(self) -> None:
         with self._busy:
