@@ -92,6 +92,8 @@ SHOWN = {
     "a link's own colour": "<p style=color:#fff><a href=x>TEXT</a></p>",
     "only on a phone": "<style>@media only screen and (max-width:600px)"
     "{.a{display:block!important}}</style><p class=a style=display:none>TEXT</p>",
+    "on a phone, by a sheet in the body": "<p>a <style>@media (max-width:600px)"
+    "{.a{display:block!important}}</style> b<p class=a hidden>TEXT<p hidden>c",
     "only on a desktop": "<style>@media (max-width:600px){.a{display:none}}</style><p class=a>TEXT",
     "only in the dark": "<style>.a{display:none}"
     "@media (prefers-color-scheme:dark){.a{display:block}}</style><p class=a>TEXT</p>",

@@ -77,6 +77,7 @@ def test_chinese_is_read_under_a_label_that_does_not_fit(text, charset, label):
         (CHINESE, "utf-16", "utf-16", "订阅"),
         (CHINESE, "utf-7", "utf-7", "订阅"),
         ("Un café crème, s'il vous plaît", "cp1252", "us-ascii", "café"),
+        ("I don’t know", "cp1252", "iso-8859-1", "don't"),
         ("Viele Grüße aus Köln", "cp850", "cp-850", "grüße"),
         ("本日のｾｰﾙの案内です", "iso2022_jp_ext", "iso-2022-jp", "セール"),
         ("Добрый день, высылаю отчёт за месяц", "koi8-r", "", "высылаю"),

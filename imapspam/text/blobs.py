@@ -12,7 +12,7 @@ _LAST_LINE = re.compile(r"=?(?=.*(?:[0-9+/=]|[a-z][A-Z]))[A-Za-z0-9+/]+={0,2}|=[
 
 def without_blobs(pieces: list[str]) -> list[str]:
     """Takes and returns the pieces of a text between its white space."""
-    if max(map(len, pieces), default=0) < SHORTEST_LINE:
+    if not any(map(_LINE.fullmatch, [piece for piece in pieces if len(piece) >= SHORTEST_LINE])):
         return pieces
     kept = []
     in_blob = False

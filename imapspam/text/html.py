@@ -1,11 +1,12 @@
 """HTML as its reader sees it."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from imapspam.text.looks import Look, look_of, style_of
+from imapspam.text.looks import STYLED_TAGS, Look, appearance
 from imapspam.text.sheets import inlined, sheets_by_screen
 
 # Tree building is quadratic in the nesting depth, and in the attributes of one tag.
@@ -29,7 +30,7 @@ _BREAKS_WORDS = {
     *("h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "center", "section", "article"),
     *("header", "footer", "nav", "aside", "main", "address", "figure", "form", "option", "button"),
 }
-_NEVER_SHOWN = {"script", "style", "title", "noembed", "noframes", "iframe"}
+_NEVER_SHOWN = ["script", "style", "title", "noembed", "noframes", "iframe"]
 _RENAMED = "-plain"
 
 
@@ -40,13 +41,13 @@ class Page(NamedTuple):
     links: list[str]
 
 
-class _Piece(NamedTuple):
-    """Text between two tags, or the address of a link or picture."""
+class _View(NamedTuple):
+    """A page on one screen. What is hidden is given by its position in the lists."""
 
-    content: str
-    is_link: bool
-    is_seen: bool
-    gap: str = ""  # what is seen in place of text that is not
+    texts: list[str]
+    gaps: dict[int, str]  # what is seen in place of each hidden text
+    links: list[str]
+    hidden_links: set[int]
 
 
 def read_html(source: str) -> Page:
@@ -56,19 +57,16 @@ def read_html(source: str) -> Page:
     desktop, *phone = sheets_by_screen(tree, has_doctype, renamed) if "style" in tags else [""]
     if desktop:
         tree = LexborHTMLParser(inlined(source, desktop))
-    pieces = _pieces(tree)
-    if phone and not all(piece.is_seen for piece in pieces):
-        on_phone = _pieces(LexborHTMLParser(inlined(source, phone[0])))
-        if len(on_phone) == len(pieces):  # what either screen shows is seen
-            pairs = zip(pieces, on_phone, strict=True)
-            pieces = [piece if piece.is_seen else other for piece, other in pairs]
-    texts = [piece for piece in pieces if not piece.is_link]
-    return Page(
-        text="".join([text.content if text.is_seen else text.gap for text in texts]),
-        hidden=" ".join([text.content for text in texts if not text.is_seen]),
-        tags=tags,
-        links=[piece.content for piece in pieces if piece.is_link and piece.is_seen],
-    )
+    texts, gaps, links, hidden_links = _view(tree)
+    if phone and (gaps or hidden_links):  # what either screen shows is seen
+        on_phone = _view(LexborHTMLParser(inlined(source, phone[0])))
+        gaps = {position: gap for position, gap in gaps.items() if position in on_phone.gaps}
+        hidden_links &= on_phone.hidden_links
+    hidden = " ".join([texts[position] for position in gaps])
+    for position, gap in gaps.items():
+        texts[position] = gap
+    links = [link for position, link in enumerate(links) if position not in hidden_links]
+    return Page("".join(texts), hidden, tags, links)
 
 
 def _prepared(source: str) -> tuple[str, list[str], dict[str, str]]:
@@ -110,24 +108,30 @@ def _rewritten(tag_start: str, name: str, renamed: dict[str, str]) -> str:
     return f" {tag_start}" if name in _BREAKS_WORDS else tag_start
 
 
-def _pieces(tree: LexborHTMLParser) -> list[_Piece]:
-    pieces = []
-    looks: dict[int, Look] = {}
-    for node in tree.root.traverse(include_text=True) if tree.root else ():
-        parent = looks.get(node.parent.mem_id, Look()) if node.parent else Look()
-        if node.is_text_node:
-            text = node.text_content or ""
-            if node.parent and node.parent.tag in _NEVER_SHOWN:
+def _view(tree: LexborHTMLParser) -> _View:
+    view = _View([], {}, [], set())
+    tree.strip_tags(_NEVER_SHOWN, recursive=True)
+    # For each element that is open: its children that are yet to be seen, its look and its gap.
+    stack: list[tuple[Iterator[LexborNode], Look, str | None]] = []
+    stack.append((iter([tree.root] if tree.root else []), Look(), None))
+    while stack:
+        children, look, gap = stack[-1]
+        for node in children:
+            text = node.text_content
+            if text is not None:
+                if gap is not None and not text.isspace():
+                    view.gaps[len(view.texts)] = gap
+                view.texts.append(text)
                 continue
-            if text.isspace():
-                pieces.append(_Piece(text, False, True))
-            elif parent.is_absent():
-                pieces.append(_Piece(text, False, False))
-            else:
-                pieces.append(_Piece(text, False, not parent.blends_in(), " "))
-        elif node.is_element_node:
-            tag, attributes = (node.tag or "").removesuffix(_RENAMED), node.attributes
-            look = looks[node.mem_id] = look_of(tag, style_of(tag, attributes), parent)
-            if link := attributes.get("href") or attributes.get("src"):
-                pieces.append(_Piece(link, True, tag != "a" or not look.removed))
-    return pieces
+            tag, attributes = node.tag or "", node.attributes
+            if attributes or tag in STYLED_TAGS:
+                look, gap = appearance(tag.removesuffix(_RENAMED), attributes, look)
+                if link := attributes.get("href") or attributes.get("src"):
+                    if look.removed and "href" in attributes:
+                        view.hidden_links.add(len(view.links))
+                    view.links.append(link)
+            stack.append((node.iter(include_text=True), look, gap))
+            break
+        else:
+            stack.pop()
+    return view

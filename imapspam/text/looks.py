@@ -1,8 +1,10 @@
 """Works out from an element's style, and its parent's look, whether its text can be seen."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
+from imapspam.text.boxes import TABLE_PARTS, TINY_PIXELS, arguments_of, is_away, is_removed
 from imapspam.text.css import (
     BASE_FONT_PIXELS,
     Colour,
@@ -15,20 +17,19 @@ from imapspam.text.css import (
     with_variables,
 )
 
-TINY_PIXELS = 4  # text or a clipping box up to this size shows nothing legible
+Attributes = dict[str, str | None]
+
+MAX_REMEMBERED_CHARACTERS = 1000  # of an element's styling, which bounds the cache
 FAINT = 0.1  # the largest difference from the background, of 1, that goes unnoticed
-OFF_THE_EDGE_PIXELS = -500  # to the left of or above where it would be
-FAR_AWAY_PIXELS = 2000  # to either side
 
 BLACK, WHITE = Colour(0, 0, 0), Colour(1, 1, 1)
 
-# Tables grow to fit their content, whatever size they are given.
-_TABLE_PARTS = {"table", "thead", "tbody", "tfoot", "tr", "td", "th"}
-_TAKES_BACKGROUND = {*_TABLE_PARTS, "body", "marquee"}
+_TAKES_BACKGROUND = {*TABLE_PARTS, "body", "marquee"}
 _NOT_DISPLAYED = {"datalist", "rp", "desc", "metadata", "defs"}  # the last three are of SVG
+STYLED_TAGS = {*_NOT_DISPLAYED, "dialog", "details", "summary"}  # even with no attributes
+_STYLING_ATTRIBUTES = {"style", "hidden", "open", "color", "text", "size", "bgcolor", "background"}
 _WHOLE_PAGE = {"html", "body"}
 _FROM_PARENT = {"", "inherit", "unset", "currentcolor"}
-_FUNCTION = re.compile(r"(?<![\w-])([\w-]+)\(([^)]{0,100})")
 _TERM = re.compile(r"[#\w-]+(?:\([^)]{0,100}\))?")
 _BARE_HEX = re.compile(r"[0-9a-f]{6}")
 _FONT_SIZE = re.compile(r"(?<![\w.])(?:[\d.]{1,20}[a-z%]+|0(?![\d.])|small|medium|large)")
@@ -47,17 +48,20 @@ class Look(NamedTuple):
     paper: Colour | None = WHITE  # None where it is not known, as over a picture
     variables: Variables = ()
 
-    def is_absent(self) -> bool:
-        """Says whether text is hidden in some way other than by its colour."""
-        return (
+    def gap(self) -> str | None:
+        """Returns what is seen in place of text that is hidden, or None if it is not."""
+        is_small = self.font_pixels <= TINY_PIXELS
+        if (
             self.removed
             or self.invisible
             or self.indented_away
+            or is_small
             or self.opacity <= FAINT
-            or self.font_pixels <= TINY_PIXELS
-        )
+        ):
+            return ""
+        return " " if self._blends_in() else None
 
-    def blends_in(self) -> bool:
+    def _blends_in(self) -> bool:
         if not self.ink:
             return False
         contrast = 1.0
@@ -66,7 +70,25 @@ class Look(NamedTuple):
         return contrast * self.ink.alpha * self.opacity <= FAINT
 
 
-def style_of(tag: str, attributes: dict[str, str | None]) -> Style:
+def appearance(tag: str, attributes: Attributes, parent: Look) -> tuple[Look, str | None]:
+    """Returns the look of an element, and its `gap`."""
+    if tag == "a" and "href" not in attributes:
+        tag = "span"
+    styling = tuple([item for item in attributes.items() if item[0] in _STYLING_ATTRIBUTES])
+    if sum([len(value) for _, value in styling if value]) > MAX_REMEMBERED_CHARACTERS:
+        return _appearance.__wrapped__(tag, styling, parent)
+    return _appearance(tag, styling, parent)
+
+
+@lru_cache(2048)  # mail repeats a few styles over and over
+def _appearance(
+    tag: str, styling: tuple[tuple[str, str | None], ...], parent: Look
+) -> tuple[Look, str | None]:
+    look = _look_of(tag, _style_of(tag, dict(styling)), parent)
+    return look, look.gap()
+
+
+def _style_of(tag: str, attributes: Attributes) -> Style:
     """Returns the winning value of each property, with old attributes such as `bgcolor`."""
     style = _implied_style(tag, attributes)
     found = declarations(simplified(attributes.get("style") or ""))
@@ -81,14 +103,14 @@ def style_of(tag: str, attributes: dict[str, str | None]) -> Style:
     return style
 
 
-def _implied_style(tag: str, attributes: dict[str, str | None]) -> Style:
+def _implied_style(tag: str, attributes: Attributes) -> Style:
     style = {}
     is_closed = tag == "dialog" and "open" not in attributes
     if "hidden" in attributes or is_closed or tag in _NOT_DISPLAYED:
         style["display"] = "none"
     if tag in ("details", "summary") and "open" not in attributes:
         style["visibility"] = "hidden" if tag == "details" else "visible"
-    elif tag == "a" and "href" in attributes:
+    elif tag == "a":
         style["color"] = "blue"
     elif tag in ("font", "body"):
         style["color"] = _old_colour(attributes.get("color" if tag == "font" else "text"))
@@ -106,7 +128,7 @@ def _old_colour(value: str | None) -> str:
     return f"#{value}" if _BARE_HEX.fullmatch(value) else value
 
 
-def look_of(tag: str, style: Style, parent: Look) -> Look:
+def _look_of(tag: str, style: Style, parent: Look) -> Look:
     if parent.removed or not style:
         return parent
     style, variables = with_variables(style, parent.variables)
@@ -117,10 +139,10 @@ def look_of(tag: str, style: Style, parent: Look) -> Look:
         return parent._replace(font_pixels=font_pixels, ink=ink, paper=paper, variables=variables)
     visibility, indent = style.get("visibility"), style.get("text-indent")
     return Look(
-        removed=_is_removed(tag, style),
+        removed=is_removed(tag, style),
         invisible=visibility in ("hidden", "collapse")
         or (parent.invisible and visibility not in ("visible", "initial")),
-        indented_away=_is_away(indent) if indent else parent.indented_away,
+        indented_away=is_away(indent) if indent else parent.indented_away,
         opacity=parent.opacity * _opacity(style),
         font_pixels=font_pixels,
         ink=ink,
@@ -163,71 +185,5 @@ def _paper(style: Style, ink: Colour | None, behind: Colour | None) -> Colour | 
 
 
 def _opacity(style: Style) -> float:
-    values = [style.get("opacity", ""), *_arguments(style.get("filter", ""), "opacity")]
+    values = [style.get("opacity", ""), *arguments_of(style.get("filter", ""), "opacity")]
     return min([1.0, *lengths(" ".join(values), whole=1)])
-
-
-def _is_removed(tag: str, style: Style) -> bool:
-    return (
-        style.get("display") == "none"
-        or style.get("content-visibility") == "hidden"
-        or (tag not in _TABLE_PARTS and _overflows_a_tiny_box(style))
-        or _is_clipped(style)
-        or _is_shrunk(style)
-        or _is_off_screen(style)
-    )
-
-
-def _overflows_a_tiny_box(style: Style) -> bool:
-    overflow = style.get("overflow") or style.get("overflow-y") or style.get("overflow-x")
-    if overflow in (None, "visible"):
-        return False
-
-    def sizes(*names: str) -> list[float]:
-        return lengths(" ".join(style.get(name, "") for name in names))
-
-    if any(size > TINY_PIXELS for size in sizes("min-height", "min-width", "padding-bottom")):
-        return False
-    has_no_lines = sizes("line-height") == [0] and "height" not in style
-    return has_no_lines or any(
-        0 <= size <= TINY_PIXELS for size in sizes("height", "max-height", "width", "max-width")
-    )
-
-
-def _is_clipped(style: Style) -> bool:
-    if len(edges := lengths(style.get("clip", ""))) == 4:
-        top, right, bottom, left = edges
-        return min(bottom - top, right - left) <= TINY_PIXELS
-    for shape, arguments in _FUNCTION.findall(style.get("clip-path", "")):
-        sizes = lengths(arguments.partition("round")[0], whole=1000) or [1000 * (shape != "inset")]
-        if shape == "inset":
-            top, right, bottom, left = (sizes * 4)[:4] if len(sizes) != 3 else (*sizes, sizes[1])
-            return max(top + bottom, left + right) >= 1000
-        if shape == "polygon":
-            return len(set(sizes[::2])) == 1 or len(set(sizes[1::2])) == 1
-        return shape in ("circle", "ellipse") and sizes[0] <= TINY_PIXELS
-    return False
-
-
-def _is_shrunk(style: Style) -> bool:
-    values = [style.get("scale", ""), *_arguments(style.get("transform", ""), "scale")]
-    factors = lengths(" ".join(values), whole=1)
-    factors += filter(None, lengths(style.get("zoom", ""), whole=1))  # a zoom of 0 means 1
-    return any(abs(factor) * BASE_FONT_PIXELS <= TINY_PIXELS for factor in factors)
-
-
-def _is_off_screen(style: Style) -> bool:
-    names = ["margin", "margin-left", "margin-top", "translate"]
-    if style.get("position") in ("absolute", "fixed", "relative"):
-        names += ["left", "right", "top", "bottom", "inset"]
-    offsets = [style[name] for name in names if name in style]
-    return _is_away(" ".join([*offsets, *_arguments(style.get("transform", ""), "translate")]))
-
-
-def _is_away(offsets: str) -> bool:
-    return any(not OFF_THE_EDGE_PIXELS < pixels < FAR_AWAY_PIXELS for pixels in lengths(offsets))
-
-
-def _arguments(value: str, function: str) -> list[str]:
-    """Returns the arguments of each call of a function or its variants, such as `scalex`."""
-    return [found for name, found in _FUNCTION.findall(value) if name.startswith(function)]

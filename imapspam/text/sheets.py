@@ -79,7 +79,7 @@ def inlined(source: str, sheet: str) -> str:
         return css_inline.inline(
             _OPT_OUT.sub("data-", source),
             extra_css=sheet,
-            style_tags="remove",
+            style_tags="keep",  # but do not apply them again
             link_tags="remove",  # nothing is ever fetched
         )
     except css_inline.InlineError:

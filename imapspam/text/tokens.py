@@ -117,8 +117,10 @@ def _marks(text: str) -> set[str]:
 
 
 def _header_tokens(mail: Mail) -> set[str]:
-    # Tokens are hashed as lines, so a line end in one would shift those of the next message.
-    tokens = {_LINE_END.sub(" ", token) for token in _structure_tokens(mail)}
+    tokens = set(_structure_tokens(mail))
+    if not "".join(tokens).isprintable():
+        # Tokens are hashed as lines, so a line end in one would shift those of the next message.
+        tokens = {_LINE_END.sub(" ", token) for token in tokens}
     # From the bottom up, so that a long chain of Received fields cannot crowd out the rest.
     for name, value in reversed(mail.headers.fields):
         if name in READ_FIELDS and len(tokens) < MAX_HEADER_TOKENS:

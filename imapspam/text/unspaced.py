@@ -11,28 +11,33 @@ LONGEST_COMPOUND = 12  # characters
 _KANA = "\u3041-\u30ff"
 _SOUTH_EAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
 UNSPACED = re.compile(f"[{_KANA}{_SOUTH_EAST_ASIAN}\u4e00-\u9fd5]")
-_KANA_LETTER = re.compile(f"[{_KANA}]")
-_SOUTH_EAST_ASIAN_RUN = re.compile(f"[{_SOUTH_EAST_ASIAN}]{{1,1000}}")
-_JAPANESE_RUN = re.compile(f"[{_KANA}\u3005\u4e00-\u9fd5]{{1,1000}}")
+_KANA_RUN = re.compile(f"[{_KANA}]+")
+_SOUTH_EAST_ASIAN_RUN = re.compile(f"([{_SOUTH_EAST_ASIAN}]{{1,1000}})")
+_JAPANESE_RUN = re.compile(f"([{_KANA}\u3005\u4e00-\u9fd5]{{1,1000}})")
 _ONE_SCRIPT = re.compile(f"[\u4e00-\u9fd5]+|[\u30a1-\u30ff]+|[{_SOUTH_EAST_ASIAN}]+")
 
 
 def space_words(text: str) -> str:
-    text = _SOUTH_EAST_ASIAN_RUN.sub(_by_dictionary, text)
-    kana = len(_KANA_LETTER.findall(text))
-    if kana and kana * HAN_PER_KANA > len("".join(HAN_RUN.findall(text))):
-        return _JAPANESE_RUN.sub(_by_dictionary, text)
+    text = _by_dictionary(text, _SOUTH_EAST_ASIAN_RUN)
+    kana = sum(map(len, _KANA_RUN.findall(text)))
+    if kana and kana * HAN_PER_KANA > sum(map(len, HAN_RUN.findall(text))):
+        return _by_dictionary(text, _JAPANESE_RUN)
     return space_chinese(text)
 
 
-def _by_dictionary(run: re.Match[str]) -> str:
-    """Splits a run with ICU. A short compound that it takes apart is also kept whole."""
+def _by_dictionary(text: str, run_pattern: re.Pattern[str]) -> str:
+    """Splits each run with ICU. A short compound that it takes apart is also kept whole."""
+    pieces = run_pattern.split(text)
+    if len(pieces) == 1:
+        return text
     from icu4py.breakers import WordBreaker
 
-    words = list(WordBreaker(run[0], "und"))
-    compounds = [
-        compound
-        for compound in _ONE_SCRIPT.findall(run[0])
-        if len(compound) <= LONGEST_COMPOUND and not any(compound in word for word in words)
-    ]
-    return f" {' '.join(words + compounds)} "
+    runs = pieces[1::2]
+    spaced = " ".join(WordBreaker("\n".join(runs), "und")).split("\n")
+    pieces[1::2] = map(_with_compounds, runs, spaced)
+    return " ".join(pieces)
+
+
+def _with_compounds(run: str, spaced: str) -> str:
+    compounds = (part for part in _ONE_SCRIPT.findall(run) if len(part) <= LONGEST_COMPOUND)
+    return " ".join([spaced, *(compound for compound in compounds if compound not in spaced)])
