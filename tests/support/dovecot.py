@@ -100,6 +100,19 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def wait_for_greeting(process, port):
+    """Returns whether a server that is starting came to answer."""
+    deadline = time.monotonic() + 20
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            with socket.create_connection(("127.0.0.1", port), 5) as connection:
+                if connection.recv(4) == b"* OK":
+                    return True
+        except OSError:
+            time.sleep(0.02)
+    return False
+
+
 class Dovecot:
     """Any user name signs in with PASSWORD, and with what `set_password` gives it."""
 
@@ -147,15 +160,8 @@ class Dovecot:
 
     def start(self):
         self.process = subprocess.Popen([PROGRAM, "-F", "-c", self.root / "config"])
-        deadline = time.monotonic() + 20
-        while self.process.poll() is None and time.monotonic() < deadline:
-            try:
-                with socket.create_connection(("127.0.0.1", self.port), 5) as connection:
-                    if connection.recv(4) == b"* OK":
-                        return
-            except OSError:
-                time.sleep(0.02)
-        raise RuntimeError(f"Dovecot did not start; see {self.root}/log")
+        if not wait_for_greeting(self.process, self.port):
+            raise RuntimeError(f"Dovecot did not start; see {self.root}/log")
 
     def stop(self):
         self.process.terminate()
@@ -168,6 +174,17 @@ class Dovecot:
         if like:
             subprocess.run(["cp", "-a", self.home(like), self.home(name)], check=True)
         return name
+
+    def renew_inbox(self, user):
+        """Makes an empty inbox forget its UIDs. The user must be signed out."""
+        # A session that outlives the index takes the new one for corrupt, and deletes it.
+        deadline = time.monotonic() + 30
+        while self.sessions(user):
+            assert time.monotonic() < deadline, "the user is still signed in"
+            time.sleep(0.05)
+        mail = self.home(user) / "mail"
+        for file in (*mail.glob("dovecot.*index*"), mail / "dovecot-uidlist"):
+            file.unlink(missing_ok=True)
 
     def sessions(self, user):
         who = ["doveadm", "-c", self.root / "config", "-f", "flow", "who", "-1", user]
