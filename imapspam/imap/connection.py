@@ -25,6 +25,8 @@ MAX_ANSWER_CHARACTERS = 200
 _SERVER_FAULT = re.compile(r"(?i)\[(UNAVAILABLE|INUSE|LIMIT|OVERQUOTA|SERVERBUG)\]")
 # QQ answers a wrong password with a list of possible causes, a busy server among them.
 _BLAMES_THE_SECRET = re.compile(r"(?i)\[AUTHENTICATIONFAILED\]|password|credential|密码")
+# A server that cannot parse a sign-in may repeat it, with the secret escaped or in base64.
+_ECHO = re.compile(r' BAD |LOGIN \S+ "|[A-Za-z0-9+/]{40}')
 _IMAP_IS_OFF = "authenticated but not connected"  # Microsoft's words
 
 
@@ -180,9 +182,7 @@ class Connection:
 
     def _shown(self, answer: str) -> str:
         """Returns the server's words, unless they may echo the secret in some form."""
-        if printable(self._credential.secret) in answer or re.search(
-            r' BAD |LOGIN \S+ "|[\w+/]{40}', answer
-        ):
+        if printable(self._credential.secret) in answer or _ECHO.search(answer):
             return Phrase("the reply is withheld")
         return printable(answer[:MAX_ANSWER_CHARACTERS])
 

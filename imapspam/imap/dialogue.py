@@ -31,6 +31,7 @@ class Dialogue:
         self.connection = connection
         self.folder: OpenFolder | None = None
         self._reconnections = 0
+        self._hopeless: dict[str, Reply] = {}  # commands that broke the connection twice running
         self._may_pipeline = connection.failed_pipelines < MAX_FAILED_PIPELINES
 
     @property
@@ -61,11 +62,15 @@ class Dialogue:
 
     def insist(self, command: str) -> tuple[Reply, list[Response]]:
         """Like `attempt`, but tries again after one hang-up, which may have been chance."""
+        if command in self._hopeless:
+            return self._hopeless[command], []
         reply, received = self.attempt(command)
         if reply.status == HUNG_UP:
             reply, received = self.attempt(command)
-        if reply.status == HUNG_UP and self.is_worn_out:
-            raise self._give_up(reply.words)
+        if reply.status == HUNG_UP:
+            if self.is_worn_out:
+                raise self._give_up(reply.words)
+            self._hopeless[command] = reply
         return reply, received
 
     def ask_all(self, commands: Sequence[str]) -> tuple[list[Reply], list[Response]]:

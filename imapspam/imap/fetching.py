@@ -1,5 +1,6 @@
 """Fetches a batch of messages, and finds which of them are to blame when that fails."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,8 @@ from imapspam.imap.wire import Reply, Row, format_set, is_passing_trouble, parse
 from imapspam.language import Phrase
 
 WITNESSES = 3  # other messages that must fail too before we blame the server
+WITNESS_BYTES = 64 << 10
+HANG_UPS_OF_ONE_MESSAGE = 3  # at most: once in its batch, and twice alone
 FAILURES_BETWEEN_CHECKS = 12  # more than halving a batch down to one message takes
 MAX_PASSING_REFUSALS = 60  # in one pass; what is still missing then waits for another
 
@@ -61,7 +64,7 @@ class Fetcher:
             if reply.ok or not missing:
                 continue
             if len(uids) > 1 and self._is_time_to_check(reply):
-                self._check_server(items, reply, {*fetched.refused, *fetched.postponed})
+                self._check_server(items, reply, uids[-1], {*fetched.refused, *fetched.postponed})
             if reply.status == HUNG_UP and (len(group) > 1 or missing[0] not in interrupted):
                 # Halving would cost a login at each step, so go on one message at a time.
                 interrupted.add(missing[0])
@@ -95,21 +98,21 @@ class Fetcher:
         return reply
 
     def _is_time_to_check(self, reply: Reply) -> bool:
-        """Whether the failures so far are more than one bad message would explain."""
+        """A refusal is checked at once, as that is cheap. After a hang-up it may cost logins."""
         if reply.status == HUNG_UP:
-            return self._failures_in_a_row == 3  # a batch, and then twice a single message
+            return self._failures_in_a_row == HANG_UPS_OF_ONE_MESSAGE
         return self._failures_in_a_row % FAILURES_BETWEEN_CHECKS == 1
 
-    def _check_server(self, items: str, reply: Reply, known_bad: set[int]) -> None:
-        """Asks for messages from all over the folder, and raises if none of them comes either."""
+    def _check_server(self, items: str, reply: Reply, newest: int, known_bad: set[int]) -> None:
+        """Asks for an old, a middling and a new message, and raises if none of them comes."""
         assert self._dialogue.folder
-        size = self._dialogue.folder.view.size
-        spread = sorted({1 + size * step // (2 * WITNESSES) for step in range(2 * WITNESSES)})
-        witnesses = [uid for uid in self.uids_at(spread) if uid not in known_bad][::2]
+        middle = 1 + self._dialogue.folder.view.size // 2
+        witnesses = {*self.uids_at(sorted({1, middle})), newest} - known_bad
         if len(witnesses) < WITNESSES:
             return
-        for uid in witnesses:
-            if self._dialogue.attempt(f"UID FETCH {uid} {items}")[0].ok:
+        beginning = re.sub(r"<0\.\d+>", f"<0.{WITNESS_BYTES}>", items)
+        for uid in sorted(witnesses):
+            if self._dialogue.attempt(f"UID FETCH {uid} {beginning}")[0].ok:
                 return
         raise self._server_error(reply)
 
