@@ -3,22 +3,18 @@
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from imapspam.review import by_hand
 from tests.support.box import PROGRAM
 from tests.support.mail import good, many, novel, spam
 from tests.support.relay import Cut
+from tests.support.terminal import converse
 from tests.support.user import SEEN
 
 FORGED = "mx.example.com; spf=fail smtp.mailfrom=far.example; dmarc=fail"
-
-
-def places_after_a_pass(box, *mail):
-    box.user.deliver(*mail)
-    box.run()
-    places = box.user.places()
-    return " ".join(place for message in mail for place in places[message.key])
 
 
 def test_people_you_write_to_are_safe_unless_forged(box):
@@ -38,7 +34,7 @@ def test_people_you_write_to_are_safe_unless_forged(box):
         spam(6, From='"friend@far.example" <x@spam.example>'),
         spam(7, In_Reply_To="<1000@good.example>"),
     )
-    assert places_after_a_pass(box, *safe, *unsafe) == "inbox inbox inbox junk junk junk junk"
+    assert box.delivered(*safe, *unsafe) == "inbox inbox inbox junk junk junk junk"
 
 
 def test_allow_and_block_and_a_drag_outranks_them(box):
@@ -54,7 +50,7 @@ def test_allow_and_block_and_a_drag_outranks_them(box):
         good(4, From="ads@shop.example"),
         spam(5, From="a@notshop.example"),
     )
-    assert places_after_a_pass(box, *allowed, *others) == "inbox inbox junk junk junk"
+    assert box.delivered(*allowed, *others) == "inbox inbox junk junk junk"
     box.user.drag(allowed[0], "inbox", "junk")
     box.user.drag(others[0], "junk", "inbox")
     box.run()
@@ -67,9 +63,7 @@ def test_allow_and_block_and_a_drag_outranks_them(box):
 
 def test_the_rest_of_a_campaign_follows_a_drag(anywhere):
     box = anywhere.train()
-    assert (
-        places_after_a_pass(box, novel(1), novel(2), novel(3), good(1)) == "inbox inbox inbox inbox"
-    )
+    assert box.delivered(novel(1), novel(2), novel(3), good(1)) == "inbox inbox inbox inbox"
     box.user.flag(novel(3), SEEN)
     box.user.drag(novel(1), "inbox", "junk")
     box.run()
@@ -130,8 +124,8 @@ def test_review_puts_the_doubtful_first_and_explain_says_why(box):
 
 def test_undo_puts_back_the_last_moves_for_good_and_teaches_nothing(anywhere):
     box = anywhere.train()
-    assert places_after_a_pass(box, spam(1)) == "junk"
-    assert places_after_a_pass(box, spam(2), spam(3), spam(4)) == "junk junk junk"
+    assert box.delivered(spam(1)) == "junk"
+    assert box.delivered(spam(2), spam(3), spam(4)) == "junk junk junk"
     box.user.drag(spam(4), "junk", "trash")
     before = box.export()
     assert box.cli("undo").status == 2
@@ -151,7 +145,7 @@ def test_undo_puts_back_the_last_moves_for_good_and_teaches_nothing(anywhere):
 
 def test_an_interrupted_undo_is_finished_by_the_next_pass(new_box):
     box = new_box("icloud").train()
-    places_after_a_pass(box, spam(1))
+    box.delivered(spam(1))
 
     def cut(command):
         if command.startswith("UID COPY"):
@@ -181,6 +175,59 @@ def test_sweep_moves_old_spam_only_after_confirmation(new_box, profile):
     ]
     box.cli("undo", "--yes")
     assert box.user.where(spam(1)) == ["inbox"] and box.cli("sweep", "--json").json() == []
+
+
+def test_search_and_undo_by_id(box):
+    box.delivered(spam(1, Subject="Große cheap pills"), spam(2, From="x@pills.example"), spam(3))
+    [first] = box.cli("review", "--json", "--search", "GROSSE").json()
+    [second] = box.cli("review", "--json", "--search", "@pills.").json()
+    assert box.cli("undo", first["id"], "abcdef12").status == 2
+    assert box.places(spam(1)) == "junk"
+    assert "put 2 back" in box.cli("undo", first["id"], second["id"].upper()).out
+    assert box.places(spam(1), spam(2), spam(3)) == "inbox inbox junk"
+    assert box.status()["last_30_days"]["caught"] == 1
+    assert "is not in Junk" in box.cli("undo", first["id"]).err
+
+
+def test_mail_that_was_passed_over_is_listed_with_the_reason(box):
+    box.user.deliver(good(1), date=datetime.now(UTC) - timedelta(days=5))
+    box.user.deliver(good(2), flags=[SEEN])
+    box.run()
+    assert {item["reason"] for item in box.cli("review", "--json").json()} == {
+        "old",
+        "already-read",
+    }
+
+
+def test_explain_adds_up_and_agrees_with_review(box):
+    box.user.deliver(good(1), to="junk")
+    box.run()
+    listed = box.cli("review", "--json").json()[0]
+    found = box.cli("explain", "--json", listed["id"]).json()
+    assert sum(part["effect"] for part in found["parts"]) == pytest.approx(found["score"], abs=1e-5)
+    assert found["score_without_lesson"] == listed["score"] != found["score"]
+    text = box.cli("explain", listed["id"]).out
+    assert f"scores {listed['score']:+.2f}, which `review` goes by" in text
+    assert 'the word "' in text and "order:" not in text
+
+
+def test_sweep_lets_the_user_pick(new_box):
+    box, mail = new_box(), many(spam, 4, start=1)
+    box.user.deliver(*mail)
+    box.train()
+    offered = [item["id"] for item in box.cli("sweep", "--json").json()]
+    converse(box.command("sweep"), [("Move which", "9"), ("Move which", "1, 3-4")])
+    assert [item["id"] for item in box.cli("sweep", "--json").json()] == offered[1:2]
+    assert "moved 1" in box.cli("sweep", offered[1]).out
+    assert box.places(*mail) == "junk junk junk junk"
+
+
+def test_sweep_offers_mail_that_was_read_and_kept_only_if_it_is_clearly_spam(box, monkeypatch):
+    monkeypatch.setattr(by_hand, "CLEAR_MARGIN", 9)
+    box.user.deliver(spam(1), flags=[SEEN])
+    box.user.deliver(spam(2, Subject="unread"), date=datetime.now(UTC) - timedelta(days=5))
+    box.run()
+    assert [item["subject"] for item in box.cli("sweep", "--json").json()] == ["unread"]
 
 
 def in_a_terminal(command, **environment):

@@ -1,4 +1,4 @@
-"""Generated histories of arrivals, drags, deletes, resets and failures."""
+"""Generated histories of arrivals, drags right and wrong, housekeeping, machines and failures."""
 
 import shutil
 import tempfile
@@ -48,6 +48,9 @@ class History(RuleBasedStateMachine):
         self.to_be_junked = set()
         self.unseen = set()  # changed since the last finished pass
         self.documents = {}
+        self.filed = 0  # from Junk to the archive, since the last finished pass
+        self.other = self.backup = None
+        self.knows_lessons = True
 
     def teardown(self):
         self.box.__exit__()
@@ -88,7 +91,8 @@ class History(RuleBasedStateMachine):
 
     @rule(index=picks, style=styles, to=st.sampled_from(["inbox", "archive"]))
     def rescue(self, index, style, to):
-        if key := self.pick(index, "junk", "trash"):
+        self.filed += to == "archive"
+        if self.filed <= 2 and (key := self.pick(index, "junk", "trash")):  # more is housekeeping
             self._drag(key, to, style)
             if key in self.was_junk:
                 self.was_junk.remove(key)
@@ -115,6 +119,64 @@ class History(RuleBasedStateMachine):
         for key in [key for key, place in self.place.items() if place == "junk"]:
             self.place[key] = into
             self.unseen.add(key)
+
+    @precondition(lambda self: not self.unseen)
+    @rule(style=styles)
+    def drag_good_mail_by_mistake_and_back(self, style):
+        keys = [f"good-{number}" for number in range(1010, 1022)]
+        self.finished_pass()
+        before = self.box.export()
+        for key in keys:
+            self._drag(key, "junk", style)
+            self._now_junk(key)
+        self.finished_pass()
+        for key in keys:
+            self._drag(key, "inbox", style)
+            self.was_junk.remove(key)
+            self.labels[key] = "ham"
+        self.finished_pass()
+        assert self.box.export() == before
+
+    @precondition(lambda self: not self.unseen and "Old" not in self.user.folders)
+    @rule()
+    def file_all_of_junk_away(self):
+        if self.box.relay.profile.all_mail:  # All Mail would show it, one message at a time
+            return
+        self.user.create("Old")
+        self.empty_junk("Old")
+
+    @precondition(lambda self: not self.unseen)
+    @rule()
+    def second_machine_filters(self):
+        """It starts late, so its lessons are its own. It must keep the promises all the same."""
+        if not self.other:
+            self.other = self.box.second_machine()
+        self.other.once()
+
+    @precondition(lambda self: self.other and not self.unseen)
+    @rule(style=st.sampled_from(["move", "copy"]))
+    def rescue_what_the_second_machine_junked(self, style):
+        message = spam(len(self.mail))
+        self.other.once()
+        self.user.deliver(message)
+        self.other.once()
+        self._track(message, "junk")
+        self._drag(message.key, "inbox", style)
+        self.knows_lessons = False  # the first machine may never learn of it
+        self.finished_pass()
+
+    @precondition(lambda self: not self.unseen)
+    @rule(damaged=st.booleans())
+    def back_up_or_restore(self, damaged):
+        if not self.backup:
+            self.backup = self.folder / "backup"
+            assert self.box.cli("backup", self.backup).status == 0
+            return
+        if damaged:
+            self.box.database.write_bytes(b"garbage" * 999)
+        assert self.box.cli("restore", self.backup).status == 0
+        self.knows_lessons = False  # what came and went meanwhile is beyond recall
+        self.finished_pass()
 
     @rule(folder=st.sampled_from(["inbox", "junk", "archive", "trash"]))
     def rebuild(self, folder):
@@ -143,7 +205,7 @@ class History(RuleBasedStateMachine):
         for key in self.to_be_junked:
             self.place[key] = "junk"
             self.was_junk.add(key)
-        self.to_be_junked, self.unseen = set(), set()
+        self.to_be_junked, self.unseen, self.filed = set(), set(), 0
         places = self.user.places()
         assert {k: places[k] for k in self.place} == {
             k: [p] * bool(p) for k, p in self.place.items()
@@ -151,7 +213,8 @@ class History(RuleBasedStateMachine):
         expected = {
             read_envelope(self.mail[key].raw).identity: label for key, label in self.labels.items()
         }
-        assert dict(self.box.sql("SELECT identity, label FROM lessons")) == expected
+        if self.knows_lessons:
+            assert dict(self.box.sql("SELECT identity, label FROM lessons")) == expected
 
     @invariant()
     def no_mail_is_lost_and_only_new_spam_is_moved(self):

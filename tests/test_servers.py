@@ -7,8 +7,8 @@ import pytest
 
 from imapspam.config import Account
 from imapspam.imap.folders import Listed, assign_roles
-from imapspam.imap.wire import format_set, parse_rows, uid_sets
-from imapspam.sync import first_run
+from imapspam.imap.wire import format_set, uid_sets
+from imapspam.sync.observe import first_look
 from tests.support.box import LONG, Box, peak_megabytes
 from tests.support.mail import Mail, good, many, spam
 from tests.support.profiles import PROFILES, Profile
@@ -258,7 +258,7 @@ def test_mail_sliding_through_a_limited_view_changes_nothing(new_box):
 
 @pytest.mark.parametrize("profile", ["dovecot", "gmail"])
 def test_the_first_run_is_topped_up_without_the_users_own_mail(new_box, monkeypatch, profile):
-    monkeypatch.setattr(first_run, "LESSONS_OF_EACH_KIND", 20)
+    monkeypatch.setattr(first_look, "LESSONS_OF_EACH_KIND", 20)
     box = new_box(profile)
     box.user.deliver(*many(spam, 25), to="junk")
     box.user.deliver(*many(good, 8))
@@ -299,19 +299,6 @@ def test_uid_sets_stay_short_among_150_000_messages():
     groups = list(uid_sets(uids))
     assert [uid for group in groups for uid in group] == uids
     assert max(len(format_set(group)) for group in groups) < 800
-
-
-def test_fetch_rows_in_any_order_of_items():
-    rows = parse_rows(
-        [
-            (b"1 (BODY[]<0> {5}", b"UID 9"),
-            b" UID 7 FLAGS (UID 8))",
-            b"7 (FLAGS (\\Seen))",
-            b'2 (UID 8 BODY[]<0> "")',
-        ]
-    )
-    assert {uid: row.content for uid, row in rows.items()} == {7: b"UID 9", 8: b""}
-    assert "\\seen" not in rows[7].flags
 
 
 def heavy_mail():

@@ -1,41 +1,28 @@
 """`explain`: why a message got its verdict."""
 
-import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from imapspam.cli.corrections import as_data
-from imapspam.cli.files import STDIN, read_one
-from imapspam.cli.output import complain, paragraph, print_json, say, score_text
+from imapspam.cli.files import read_one
+from imapspam.cli.output import SHORT_ID, complain, paragraph, print_json, say
+from imapspam.cli.records import REASONS, as_data, is_id, look_up
 from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
-from imapspam.errors import ImapspamError, UsageError
+from imapspam.display import score_text, when
+from imapspam.errors import ImapspamError
+from imapspam.language import Phrase
 from imapspam.running.session import Session
 from imapspam.store.database import open_database
-from imapspam.store.records import IN_JUNK, Reason, Record, State
+from imapspam.store.ledger import Ledger
+from imapspam.store.records import IN_JUNK, Record, State
 
-REASONS = {
-    Reason.SCORE: "of its score",
-    Reason.ALLOWED: "its sender is in your allow list",
-    Reason.BLOCKED: "its sender is in your block list",
-    Reason.CONTACT: "you have written to its sender",
-    Reason.REPLY: "it replies to a message of yours",
-    Reason.NOT_READY: "the filter had too few lessons to move mail",
-    Reason.TOUCHED: "you had already read, answered, flagged or moved it",
-    Reason.MAYBE_RESCUED: "you may have just taken it out of Junk",
-    Reason.OLD: "it is old mail that was filed there",
-    Reason.FIRST_RUN: "it was there before the first run",
-    Reason.SUSPECT: "it was not new; it looks like spam, so it was not learned as good",
-    Reason.DRAGGED: "you dragged it there",
-    Reason.DELIVERED: "you or your provider put it there",
-    Reason.TRUSTED: "it arrived there; you trust its sender, so it was not learned as spam",
-    Reason.RESCUED: "you took it out of Junk",
-    Reason.SWEPT: "you confirmed a sweep",
-    Reason.UNDONE: "you undid its move",
-    Reason.UNCONFIRMED: "the server did not show our copy of it in Junk",
-}
+if TYPE_CHECKING:
+    from imapspam.review.assessment import Assessment
+
+VERDICTS = {"spam": Phrase("spam"), "unsure": Phrase("unsure"), "ham": Phrase("ham")}
+INDENT = " " * 10
 
 
 @click.command()
@@ -44,94 +31,166 @@ REASONS = {
 @click.pass_obj
 def explain(selection: Selection, target: str, as_json: bool) -> None:
     """Show why a message got its verdict."""
-    if (
-        Path(target).exists()
-        or Path(target) == STDIN
-        or not re.fullmatch("[0-9a-fA-F]{4,32}", target)
-    ):
+    from imapspam.review.assessment import assess
+
+    decision: Record | None = None
+    if is_id(target) and not Path(target).exists():
+        account: Account | None
+        account, decision = look_up(selection, target)
+        raw = _fetch(selection, account, decision)
+    else:
         account, raw = selection.optional_account(), read_one(Path(target))
-        found = _assess(selection, account, raw)
-    else:
-        account, record = _look_up(selection, target)
-        fetched = _fetch(selection, account, record)
-        found = {
-            **(_assess(selection, account, fetched) if fetched else {}),
-            "decision": as_data(record),
-        }
+    with open_database(selection.config.database(account), "read") as database:
+        now = None if raw is None else assess(database, account, selection.config.filter, raw)
+        named = {decision.cause if decision else "", now.ruling.cause if now else ""}
+        causes = Ledger(database).records(named)
     if as_json:
-        print_json(found)
-    else:
-        _show(found)
-
-
-def _look_up(selection: Selection, short_id: str) -> tuple[Account, Record]:
-    from imapspam.sync.review import find_record
-
-    for account in selection.accounts():
-        with open_database(selection.config.database(account), "read") as database:
-            if record := find_record(database, short_id):
-                return account, record
-    raise UsageError(f"{short_id} is neither a file nor a known id; `imapspam review` lists ids")
+        data = _as_data(now, selection.config.filter.method, causes) if now else {}
+        if decision:
+            data["decision"] = {**as_data(decision), "cause": _cause_data(decision.cause, causes)}
+        print_json(data)
+        return
+    about = decision or (now and now.record)
+    assert about, "a file is always assessed"
+    paragraph(Phrase("From:     {sender}", sender=about.sender), INDENT)
+    paragraph(Phrase("Subject:  {subject}", subject=about.subject), INDENT)
+    if decision:
+        paragraph(_decision(decision), INDENT)
+        _show_cause(causes.get(decision.cause))
+    if now:
+        _show_verdict(now, decision)
+        if not decision or decision.cause != now.ruling.cause:
+            _show_cause(causes.get(now.ruling.cause))
+        _show_evidence(now)
 
 
 def _fetch(selection: Selection, account: Account, record: Record) -> bytes | None:
-    from imapspam.sync.review import fetch_message
+    from imapspam.review.assessment import fetch_message
 
     try:
         with Session(selection.config, account) as session, session.working() as work:
             raw = fetch_message(work, record.identity)
     except ImapspamError as error:
-        complain(f"cannot show clues: {error}")
+        complain(Phrase("cannot show clues: {problem}", problem=error.message))
         return None
     if raw is None:
-        complain("cannot show clues: the message is no longer where it was last seen")
+        complain(Phrase("cannot show clues: the message is no longer where it was last seen"))
     return raw
 
 
-def _assess(selection: Selection, account: Account | None, raw: bytes) -> dict[str, Any]:
-    from imapspam.scoring.clues import strongest
-    from imapspam.sync.review import assess
+def _verdict(now: "Assessment") -> str:
+    if now.ruling.is_by_rule:
+        return "spam" if now.ruling.is_spam else "ham"
+    return now.explanation.score.verdict
 
-    settings = selection.config.filter
-    with open_database(selection.config.database(account), "read") as database:
-        envelope, score, rule, lesson, clues = assess(database, account, settings, raw)
+
+def _as_data(now: "Assessment", method: str, causes: dict[str, Record]) -> dict[str, Any]:
+    from imapspam.scoring.clues import strongest
+
+    found = now.explanation
     return {
-        "from": envelope.sender,
-        "subject": envelope.subject,
-        "method": settings.method,
-        "score": score.value,
-        "verdict": score.verdict if not rule else "spam" if rule == Reason.BLOCKED else "ham",
-        "rule": rule,
-        "learned_as": lesson,
-        "spam_clues": [clue._asdict() for clue in strongest(clues, 1)],
-        "ham_clues": [clue._asdict() for clue in strongest(clues, -1)],
+        "from": now.record.sender,
+        "subject": now.record.subject,
+        "method": method,
+        "score": found.score.value,
+        "threshold": found.threshold,
+        "verdict": _verdict(now),
+        "rule": now.ruling.reason if now.ruling.is_by_rule else None,
+        "cause": _cause_data(now.ruling.cause, causes),
+        "learned_as": now.learned_as,
+        "score_without_lesson": now.score_without_lesson,
+        "parts": [part._asdict() for part in found.parts],
+        "spam_clues": [clue._asdict() for clue in strongest(found.clues, 1)],
+        "ham_clues": [clue._asdict() for clue in strongest(found.clues, -1)],
     }
 
 
-def _show(found: dict[str, Any]) -> None:
-    decision = found.get("decision")
-    about = decision or found
-    lines = [f"From:     {about['from']}", f"Subject:  {about['subject']}"]
-    if decision:
-        place = "In Junk" if decision["state"] in (*IN_JUNK, State.MOVING) else "Left alone"
-        scored = f" (scored {score_text(decision['score'])}, {decision['verdict']})" * bool(
-            decision["verdict"]
+def _cause_data(identity: str, causes: dict[str, Record]) -> dict[str, Any] | None:
+    return as_data(causes[identity]) if identity in causes else None
+
+
+def _decision(record: Record) -> Phrase:
+    is_in_junk = record.state in (*IN_JUNK, State.MOVING)
+    place = Phrase("In Junk") if is_in_junk else Phrase("Left alone")
+    if record.verdict:
+        place = Phrase(
+            "{place} (scored {score}, {verdict})",
+            place=place,
+            score=score_text(record.score),
+            verdict=VERDICTS[record.verdict],
         )
-        lines.append(f"Decision: {place}{scored} because {REASONS[decision['reason']]}.")
-    if "score" in found:
-        rule = f", because {REASONS[found['rule']]}" if found["rule"] else ""
-        lines.append(
-            f"Now:      {found['verdict']}{rule}; score {score_text(found['score'])} by "
-            f"{found['method']}"
+    return Phrase(
+        "Decision: {place} because {reason}.", place=place, reason=REASONS[record.reason][1]
+    )
+
+
+def _show_cause(cause: Record | None) -> None:
+    if not cause:
+        return
+    details = {
+        "time": when(cause.changed_at),
+        "id": cause.identity[:SHORT_ID],
+        "subject": cause.subject,
+    }
+    if cause.state == State.RESCUED:
+        paragraph(Phrase("Cause:    on {time} you rescued {id}: {subject}", **details), INDENT)
+    else:
+        paragraph(
+            Phrase("Cause:    on {time} you dragged {id} to Junk: {subject}", **details), INDENT
         )
-        lines += [f"Learned:  as {found['learned_as']}"] * bool(found["learned_as"])
-    paragraph("\n".join(lines), indent=" " * 10)
-    for key, heading in (("spam_clues", "Clues for spam"), ("ham_clues", "Clues for good mail")):
-        if found.get(key):
-            say("", f"{heading}:", "   effect   spam   good")
-            say(
-                *(
-                    f"  {c['effect']:+7.3f} {c['spam']:6} {c['ham']:6}  {c['token'][:50]}"
-                    for c in found[key]
-                )
-            )
+
+
+def _show_verdict(now: "Assessment", decision: Record | None) -> None:
+    verdict, score = VERDICTS[_verdict(now)], score_text(now.explanation.score.value)
+    if now.ruling.is_by_rule:
+        reason = REASONS[now.ruling.reason][1]
+        verdict = Phrase("{verdict}, because {reason}", verdict=verdict, reason=reason)
+    line = Phrase(
+        "Now:      {verdict}; score {score}, where spam starts above {threshold}",
+        verdict=verdict,
+        score=score,
+        threshold=score_text(now.explanation.threshold),
+    )
+    paragraph(line, INDENT)
+    if now.learned_as:
+        line = Phrase(
+            "Learned:  as {label}; without that lesson it scores {score}, which `review` goes by",
+            label=VERDICTS[now.learned_as],
+            score=score_text(now.score_without_lesson),
+        )
+        paragraph(line, INDENT)
+    elif decision and decision.score is not None and score_text(decision.score) != score:
+        paragraph(Phrase("Changed:  the filter has learned more since it was scored"), INDENT)
+
+
+def _show_evidence(now: "Assessment") -> None:
+    from imapspam.scoring.clues import strongest
+
+    found = now.explanation
+    say("", Phrase("What the score is made of:"))
+    for name, effect in sorted(found.parts, key=lambda part: -abs(part.effect)):
+        say(Phrase("  {effect:+7.3f}  {name}", effect=effect, name=name))
+    say(Phrase("  {effect:+7.3f}  {name}", effect=found.score.value, name=Phrase("in all")))
+    for sign, heading in ((1, Phrase("Clues for spam:")), (-1, Phrase("Clues for good mail:"))):
+        named = [(clue, _in_words(clue.token)) for clue in strongest(found.clues, sign)]
+        if rows := [(clue, name) for clue, name in named if name]:
+            say("", heading, Phrase("   effect   spam   good"))
+            for clue, name in rows:
+                figures = f"{clue.effect:+7.3f} {clue.spam:6} {clue.ham:6}"
+                say(Phrase("  {figures}  {name}", figures=figures, name=name))
+
+
+def _in_words(token: str) -> Phrase | None:
+    """Describes a token that a reader could see for themselves. The others are only summed up."""
+    field, colon, text = token[:60].partition(":")
+    if not colon:
+        return Phrase('the word "{text}"', text=field)
+    return {
+        "subject": Phrase('"{text}" in the subject', text=text),
+        "from": Phrase('"{text}" in the sender', text=text),
+        "to": Phrase('"{text}" among the recipients', text=text),
+        "reply-to": Phrase('"{text}" in the address for replies', text=text),
+        "link": Phrase("a link to {text}", text=text),
+        "file": Phrase('"{text}" in an attachment\'s name', text=text),
+        "mark": Phrase('"{text}" in the text', text=text),
+    }.get(field)

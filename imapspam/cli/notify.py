@@ -69,7 +69,7 @@ def _change(name: str, health: Health, trouble: str) -> str:
 
 
 def _doubtful_junk(path: Path, settings: Filter) -> list[Record]:
-    from imapspam.sync.review import recent_decisions
+    from imapspam.review.listing import recent_decisions
 
     with open_database(path, "read") as database:
         decisions = recent_decisions(database, settings, time.time() - DIGEST_DAYS * DAY)

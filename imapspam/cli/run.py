@@ -45,6 +45,10 @@ def events(report: Report) -> Iterator[str]:
     yield from _suspects(report)
     for record in report.moved:
         yield Phrase("moved to Junk {message}", message=_scored(record))
+    for record in report.returned:
+        yield Phrase("moved back to the inbox {message}", message=describe(record))
+    if report.withdrawn:
+        yield Phrase("withdrew {count} lessons that no longer hold", count=report.withdrawn)
 
 
 def _plan(report: Report) -> Iterator[str]:
@@ -62,6 +66,10 @@ def _plan(report: Report) -> Iterator[str]:
     yield from _suspects(report)
     for record in report.moved:
         yield Phrase("would move to Junk {message}", message=_scored(record))
+    for record in report.returned:
+        yield Phrase("would move back to the inbox {message}", message=describe(record))
+    if report.withdrawn:
+        yield Phrase("would withdraw {count} lessons that no longer hold", count=report.withdrawn)
     for record in report.judged.values():
         if record.state != State.MOVING:
             yield Phrase(

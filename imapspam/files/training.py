@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from imapspam.files.documents import loading
-from imapspam.files.sources import Source
+from imapspam.files.sources import Source, read_message
 from imapspam.scoring.verdict import Label, Totals
 from imapspam.store.database import locked, open_database
-from imapspam.store.lessons import Lessons, interleaved
+from imapspam.store.lessons import Lessons
 from imapspam.store.records import Lesson, Origin
+from imapspam.store.renaming import BEGAN_AS_FORMAT_1, adopt
+from imapspam.text.former_identities import former_identities
+from imapspam.text.headers import split_message
 
 
 @dataclass
@@ -26,19 +29,23 @@ def train_on(
     path: Path, spam: Sequence[Source], ham: Sequence[Source], progress: Callable[[int, int], None]
 ) -> Training:
     kinds: dict[Label, Sequence[Source]] = {"spam": spam, "ham": ham}
-    work = interleaved(*([(source, label) for source in kinds[label]] for label in kinds))
+    work = [(source, label) for label, sources in kinds.items() for source in sources]
     result, labels = Training(), defaultdict[str, set[Label]](set)
     with (
         loading([source for source, _ in work]) as batches,
         locked(path),
         open_database(path) as database,
     ):
-        stored = Lessons(database)
+        stored, has_former = Lessons(database), BEGAN_AS_FORMAT_1.read(database)
         for batch in batches:
             lessons, documents = [], {}
             for (document, identity), (source, label) in zip(
                 batch, work[result.read :], strict=False
             ):
+                if has_former:
+                    adopt(
+                        database, identity, former_identities(*split_message(read_message(source)))
+                    )
                 if document.packed_keys:
                     lessons.append(Lesson(identity, label, Origin.USER))
                     documents[identity] = document
@@ -48,9 +55,11 @@ def train_on(
             with database.transaction():
                 stored.keep_documents(documents)
                 result.learned += len(stored.teach(lessons))
-                stored.save()
+                stored.save(refit=False)
             result.read += len(batch)
             progress(result.read, len(work))
+        with database.transaction():
+            stored.save()
         result.totals = stored.model.totals
     result.contradictory = sum(len(given) > 1 for given in labels.values())
     return result

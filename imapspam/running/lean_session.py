@@ -11,13 +11,9 @@ from imapspam.imap.mailbox import Fetched, Mailbox
 from imapspam.running.child import Lent, in_child
 from imapspam.running.session import Session, expecting_anything, passing
 from imapspam.sync.report import Progress, Report, no_progress
-from imapspam.sync.rounds import Pass
+from imapspam.sync.rounds import Pass, WorkAhead
 
 _Result = TypeVar("_Result")
-
-
-class WorkAhead(Exception):
-    """The pass has found mail to read."""
 
 
 class _GlancingMailbox(Mailbox):
@@ -51,7 +47,7 @@ class LeanSession(Session):
             with passing(self.path) as database:
                 connection = self._connected(database)
                 mailbox = _GlancingMailbox(connection)
-                Pass(mailbox, database, account, settings, report, progress).run()
+                Pass(mailbox, database, account, settings, report, progress).run(light=True)
         except WorkAhead:
             finished, error = in_child(
                 _full_pass, Lent(0), self.path, account, settings, report, lend=Mailbox(connection)

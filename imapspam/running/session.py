@@ -18,7 +18,7 @@ from imapspam.running.health import LAST_SUCCESS
 from imapspam.running.health_file import HealthFile
 from imapspam.store.database import Database, locked, open_database
 from imapspam.sync.report import Progress, Report, no_progress
-from imapspam.sync.rounds import Pass
+from imapspam.sync.rounds import Pass, has_run
 
 _Result = TypeVar("_Result")
 
@@ -71,7 +71,7 @@ class Session:
     def working(self, progress: Progress = no_progress) -> Iterator[Pass]:
         """Yields a pass for a command other than `run`, once no other is working on the account."""
         with locked(self.path), open_database(self.path) as database:
-            if database.note("last_pass") is None:
+            if not has_run(database):
                 raise ImapspamError(Phrase("no pass has run yet; run `imapspam run --once` first"))
             yield self.start(database, Report(), progress)
 

@@ -11,12 +11,9 @@ from imapspam.config import Account, Config
 from imapspam.errors import StoreError, UsageError
 from imapspam.language import Phrase
 from imapspam.store.database import Database, locked, open_database, translated_errors
-from imapspam.store.ledger import Ledger
+from imapspam.store.ledger import MAILBOX, Ledger
 from imapspam.store.lessons import Lessons
-from imapspam.store.notes import Note
-from imapspam.store.records import State
-
-MAILBOX = Note("mailbox", str, "")
+from imapspam.store.records import State, Task
 
 
 def mailbox_of(path: Path) -> str:
@@ -106,11 +103,15 @@ def _carry_over_rescues(current: Path, restored: Path) -> None:
         open_database(restored) as new,
     ):
         before, after = Ledger(old), Ledger(new)
-        spared = before.records([*before.in_state(State.RESCUED), *before.in_state(State.UNDONE)])
-        known = after.records(spared)
-        unknown = [i for i in spared if i not in known or known[i].state == State.WAITING]
+        protected = {record.identity: record for record in before.protected()}
+        known = after.records(protected)
+        missing = [
+            record._replace(task=Task.RESCUED_HAM if record.state == State.RESCUED else None)
+            for identity, record in protected.items()
+            if identity not in known or known[identity].changed_at < record.changed_at
+        ]
         with new.transaction():
-            after.save([spared[identity] for identity in unknown], after.copies(unknown))
+            after.save(missing, after.copies(record.identity for record in missing))
 
 
 def _set_aside(path: Path, aside: Path) -> None:

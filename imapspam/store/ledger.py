@@ -1,24 +1,42 @@
 """What we saw in the mailbox and what we did about it."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Literal
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from imapspam.store.database import Database
-from imapspam.store.records import Copy, Cursor, Reason, Record, State, Task
+from imapspam.store.notes import Note
+from imapspam.store.records import Copy, Cursor, Lesson, Mover, Protection, Record, State
+
+MAILBOX = Note("mailbox", str, "")  # the user name and host that the UIDs belong to
 
 Contact = Literal["own", "recipient", "message-id"]
+
+_RECORDS = "SELECT messages.* FROM messages"
+# A correction counts only while its lesson stands, so `train` can overrule it too.
+_DRAGS = f"{_RECORDS} CROSS JOIN lessons USING (identity) WHERE label = 'spam' AND mover = 'user'"
+_RESCUES = (
+    f"{_RECORDS} CROSS JOIN lessons USING (identity) WHERE label = 'ham' AND state = 'rescued'"
+)
+
+
+class Kept(NamedTuple):
+    """A good lesson that shows that the user keeps a sender's mail."""
+
+    identity: str
+    sender: str
+    mailing: str
+    seen_at: float
 
 
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def cursors(self) -> dict[str, Cursor]:
-        return {row[0]: Cursor(*row) for row in self._db.rows("SELECT * FROM folders")}
-
     def records(self, identities: Iterable[str]) -> dict[str, Record]:
-        rows = self._db.among("SELECT * FROM messages WHERE identity IN", identities)
-        return {row[0]: _record(row) for row in rows}
+        rows = self._db.among(f"{_RECORDS} WHERE identity IN", identities)
+        return {record.identity: record for record in _records(rows)}
 
     def starting_with(self, prefix: str) -> list[Record]:
         return self._where("identity BETWEEN ? AND ?", prefix, prefix + "~")
@@ -29,15 +47,25 @@ class Ledger:
     def last_moved(self) -> list[Record]:
         return self._where("moved_at = (SELECT max(moved_at) FROM messages)")
 
+    def protected(self) -> list[Record]:
+        """Returns the messages that nothing may move to Junk."""
+        return self._where("protection = ?", Protection.FROM_ALL)
+
+    def presumed(self) -> list[Record]:
+        return self._where("presumed")
+
     def latest_subjects(self) -> list[str]:
         return self._db.column("SELECT subject FROM messages ORDER BY received_at DESC LIMIT 200")
 
-    def in_state(self, state: State, seen_after: float = 0) -> list[str]:
+    def in_state(self, *states: State, seen_after: float = 0) -> set[str]:
         query = "SELECT identity FROM messages WHERE state = ? AND seen_at > ?"
-        return self._db.column(query, state, seen_after)
+        return {found for state in states for found in self._db.column(query, state, seen_after)}
+
+    def watched(self) -> set[str]:
+        return set(self._db.column("SELECT identity FROM messages WHERE watched"))
 
     def unfinished(self) -> set[str]:
-        """Messages with a move or a task that an earlier round left open."""
+        """Returns the messages with a move or a task that an earlier round left open."""
         return set(
             self._db.column(
                 "SELECT identity FROM messages WHERE state IN (?, ?)"
@@ -49,12 +77,12 @@ class Ledger:
         )
 
     def due(self, before: float) -> set[str]:
-        """Unsettled messages that have lain where they are since before this time."""
+        """Returns the unsettled messages that have lain where they are since before this time."""
         query = "SELECT identity FROM messages WHERE state IN (?, ?) AND changed_at < ?"
         return set(self._db.column(query, State.WAITING, State.JUNKED, before))
 
     def half_dragged(self, inbox: str) -> set[str]:
-        """Junk that has a copy in the inbox too, or a fresh one elsewhere."""
+        """Returns the junk that has a copy in the inbox too, or a fresh one elsewhere."""
         return set(
             self._db.column(
                 "SELECT identity FROM messages CROSS JOIN copies USING (identity)"
@@ -65,76 +93,108 @@ class Ledger:
             )
         )
 
+    def lessons(self, identities: Iterable[str]) -> dict[str, Lesson]:
+        query = "SELECT identity, label, source FROM lessons WHERE identity IN"
+        lessons = msgspec.convert(self._db.among(query, identities), list[Lesson])
+        return {lesson.identity: lesson for lesson in lessons}
+
+    def drags(self) -> list[Record]:
+        """Returns what the user dragged to Junk and left there, the latest first."""
+        return _records(self._db.rows(f"{_DRAGS} ORDER BY missed_at DESC, identity"))
+
+    def rescues(self) -> list[Record]:
+        return _records(self._db.rows(_RESCUES))
+
+    def kept_from(self, senders: Iterable[str]) -> list[Kept]:
+        query = (
+            "SELECT identity, messages.sender, mailing, seen_at FROM messages CROSS JOIN lessons"
+            " USING (identity) WHERE label = 'ham' AND NOT watched AND messages.sender IN"
+        )
+        return [Kept(*row) for row in self._db.among(query, senders)]
+
+    def latest_spam(self, most: int) -> list[str]:
+        query = "SELECT identity FROM lessons WHERE label = 'spam' ORDER BY number DESC LIMIT ?"
+        return self._db.column(query, most)
+
+    def contents(self, folder: str) -> tuple[int, int]:
+        """Counts a folder's good lessons that were never in Junk, and its mail that once was."""
+        counts = self._db.rows(
+            "SELECT total(state = 'kept' AND label = 'ham'),"
+            " total(state IN ('junk', 'junked', 'rescued') AND NOT fresh) FROM copies"
+            " CROSS JOIN messages USING (identity) LEFT JOIN lessons USING (identity)"
+            " WHERE folder = ?",
+            folder,
+        )
+        good, from_junk = map(int, counts[0])
+        return good, from_junk
+
     def copies(self, identities: Iterable[str]) -> list[Copy]:
         rows = self._db.among("SELECT * FROM copies WHERE identity IN", identities)
         return [Copy(*row) for row in rows]
 
+    def copies_in(self, folder: str) -> list[Copy]:
+        rows = self._db.rows("SELECT * FROM copies WHERE folder = ?", folder)
+        return [Copy(*row) for row in rows]
+
     def places(self, identities: Iterable[str]) -> set[tuple[str, str]]:
-        """Each message's identity with the role of each folder where it was last seen."""
+        """Pairs each message's identity with the role of each folder where it was last seen."""
         query = "SELECT identity, role FROM copies JOIN folders ON name = folder WHERE identity IN"
         return set(self._db.among(query, identities))
 
-    def copies_in(self, folder: str) -> list[Copy]:
-        return [
-            Copy(*row) for row in self._db.rows("SELECT * FROM copies WHERE folder = ?", folder)
-        ]
-
     def save(self, records: Sequence[Record], copies: Sequence[Copy]) -> None:
-        """`copies` replaces all that were known of these messages."""
+        """Stores records. `copies` replaces all that were known of these messages."""
         self._db.among("DELETE FROM copies WHERE identity IN", (r.identity for r in records))
         self._db.put("messages", records)
         self._db.put("copies", copies)
-
-    def save_cursors(self, cursors: Collection[Cursor], existing: Collection[str]) -> None:
-        self._db.put("folders", list(cursors))
-        for name in self._db.column("SELECT name FROM folders"):
-            if name not in existing:
-                self._db.rows("DELETE FROM folders WHERE name = ?", name)
-                self._db.rows("DELETE FROM copies WHERE folder = ?", name)
 
     def forget_copies(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
             self._db.rows("DELETE FROM copies WHERE folder = ? AND uid = ?", copy.folder, copy.uid)
 
+    def cursors(self) -> dict[str, Cursor]:
+        return {row[0]: Cursor(*row) for row in self._db.rows("SELECT * FROM folders")}
+
+    def save_cursors(self, cursors: Mapping[str, Cursor]) -> None:
+        """Stores the cursor of every folder, and forgets the folders that have none."""
+        stored = self.cursors()
+        self._db.put("folders", list(set(cursors.values()) - set(stored.values())))
+        for name in stored.keys() - cursors.keys():
+            self._db.rows("DELETE FROM folders WHERE name = ?", name)
+            self._db.rows("DELETE FROM copies WHERE folder = ?", name)
+
     def distrust_uids(self) -> None:
         """Makes every folder look rebuilt, so that its messages are matched by identity."""
         self._db.rows("UPDATE folders SET validity = -1")
 
-    def strikes(self) -> dict[tuple[str, int], int]:
-        return {(row[0], row[1]): row[2] for row in self._db.rows("SELECT * FROM unreadable")}
+    def unreadable_count(self) -> int:
+        return int(self._db.column("SELECT count(*) FROM unreadable")[0])
 
-    def set_strikes(self, folder: str, uid: int, strikes: int) -> None:
-        if strikes:
-            self._db.put("unreadable", [(folder, uid, strikes)])
-        else:
-            self._db.rows("DELETE FROM unreadable WHERE folder = ? AND uid = ?", folder, uid)
-
-    def add_contacts(self, contacts: Iterable[tuple[Contact, str]]) -> None:
+    def add_contacts(self, contacts: Collection[tuple[Contact, str]]) -> None:
         self._db.put("contacts", list(contacts))
 
     def known_contacts(self, kind: Contact, values: Iterable[str]) -> set[str]:
         query = f"SELECT value FROM contacts WHERE kind = '{kind}' AND value IN"
         return {row[0] for row in self._db.among(query, values)}
 
-    def rescued_senders(self) -> set[str]:
-        query = "SELECT sender FROM messages WHERE state = ? AND sender != ''"
-        return set(self._db.column(query, State.RESCUED))
-
     def tally(self, since: float) -> dict[str, int]:
         counts = self._db.rows(
-            "SELECT total(moved_at >= ?1), total(missed_at >= ?1),"
+            "SELECT total(moved_at >= ?1 AND state != ?3), total(missed_at >= ?1),"
             " total(state = ?2 AND changed_at >= ?1) FROM messages",
             since,
             State.RESCUED,
+            State.UNDONE,
         )[0]
         return dict(zip(("caught", "missed", "rescued"), map(int, counts), strict=True))
 
     def prune(self, before: float) -> None:
-        """Forget finished business. Rescues and whatever is still in Junk are never forgotten."""
+        """Forgets finished business, but no lesson's record, no rescue and nothing in Junk."""
         old = self._db.column(
-            "SELECT identity FROM messages WHERE changed_at < ? AND (state = ? OR state = ?"
+            "SELECT identity FROM messages WHERE changed_at < ? AND protection != ?"
+            " AND NOT presumed AND identity NOT IN (SELECT identity FROM lessons)"
+            " AND (state = ? OR state = ?"
             " AND NOT EXISTS (SELECT 1 FROM copies WHERE identity = messages.identity))",
             before,
+            Protection.FROM_ALL,
             State.KEPT,
             State.JUNK,
         )
@@ -142,23 +202,19 @@ class Ledger:
         self._db.among("DELETE FROM copies WHERE identity IN", old)
         self._db.rows(
             "DELETE FROM documents WHERE identity IN (SELECT identity FROM documents"
-            " EXCEPT SELECT identity FROM lessons"
-            " EXCEPT SELECT identity FROM messages WHERE state IN (?, ?, ?) OR task IS NOT NULL)",
+            " EXCEPT SELECT identity FROM lessons EXCEPT SELECT identity FROM messages"
+            " WHERE state IN (?, ?, ?) OR task IS NOT NULL OR presumed"
+            " OR state = ? AND mover = ? AND identity IN (SELECT identity FROM copies))",
             State.WAITING,
             State.MOVING,
             State.JUNKED,
+            State.JUNK,
+            Mover.FILTER,
         )
 
     def _where(self, condition: str, *parameters: object) -> list[Record]:
-        rows = self._db.rows(f"SELECT * FROM messages WHERE {condition}", *parameters)
-        return [_record(row) for row in rows]
+        return _records(self._db.rows(f"{_RECORDS} WHERE {condition}", *parameters))
 
 
-def _record(row: Any) -> Record:
-    return Record(
-        row[0],
-        State(row[1]),
-        Reason(row[2]),
-        *row[3:10],
-        *(row[10] and Task(row[10]), *row[11:]),
-    )
+def _records(rows: list[Any]) -> list[Record]:
+    return msgspec.convert(rows, list[Record], strict=False)

@@ -4,18 +4,19 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from imapspam.scoring.verdict import Label, Verdict
+from imapspam.text.envelope import Audience
 
 DAY = 86400  # times are seconds since 1970
 
 
 class State(StrEnum):
     WAITING = "waiting"  # arrived in the inbox, and has not settled
-    KEPT = "kept"  # left alone for good
+    KEPT = "kept"  # has settled outside Junk
     MOVING = "moving"  # we are moving it to Junk
     JUNKED = "junked"  # we moved it, and it has not settled
     JUNK = "junk"  # is or was in Junk
     RESCUED = "rescued"
-    RETURNING = "returning"  # `undo` is moving it back
+    RETURNING = "returning"  # we are moving it back to the inbox
     UNDONE = "undone"
 
 
@@ -23,33 +24,62 @@ IN_JUNK = (State.JUNKED, State.JUNK)
 
 
 class Reason(StrEnum):
+    """Why a message is where it is. This is for the user to read, and controls nothing."""
+
     SCORE = "score"
     ALLOWED = "allowed"
     BLOCKED = "blocked"
     CONTACT = "contact"
     REPLY = "reply"
+    SENDER_DRAGGED = "sender-dragged"
+    SENDER_RESCUED = "sender-rescued"
+    NEAR_COPY = "near-copy"
     NOT_READY = "not-ready"
     TOUCHED = "already-read"
     MAYBE_RESCUED = "maybe-rescued"
     OLD = "old"
+    UNREADABLE = "unreadable"
     FIRST_RUN = "first-run"
     SUSPECT = "suspect"
+    DELETED_UNREAD = "deleted-unread"
     DRAGGED = "dragged"
     DELIVERED = "delivered-to-junk"
     TRUSTED = "trusted-in-junk"
+    OTHER_MACHINE = "other-machine"
     RESCUED = "rescued"
+    TAKEN_BACK = "taken-back"
     SWEPT = "swept"
     UNDONE = "undone"
     UNCONFIRMED = "unconfirmed"
+
+
+class Protection(StrEnum):
+    """What may not move a message to Junk."""
+
+    NONE = "none"
+    FROM_PASSES = "passes"  # but the user may still sweep it
+    FROM_ALL = "all"
+
+
+class Mover(StrEnum):
+    """Who put a message in Junk."""
+
+    FILTER = "filter"
+    SWEEP = "sweep"
+    USER = "user"
+    PROVIDER = "provider"
+    UNKNOWN = "unknown"
 
 
 class Task(StrEnum):
     """Work that needs the message's content. It stays on the record until that can be had."""
 
     JUDGE = "judge"
-    SCREEN = "screen"  # learn as good, unless the rest of the first run calls it spam
-    SETTLE_HAM = "settle-ham"  # learn as good, unless it now scores as spam
+    RECONSIDER = "reconsider"  # bring it back from Junk if its verdict has changed
+    SCREEN = "screen"  # presume it good, unless the other mail calls it spam
+    SETTLE_HAM = "settle-ham"
     SETTLE_SPAM = "settle-spam"
+    FIRST_SPAM = "first-spam"  # was in Junk before the first run
     DELIVERED_SPAM = "delivered-spam"
     DRAGGED_SPAM = "dragged-spam"
     RESCUED_HAM = "rescued-ham"
@@ -75,14 +105,23 @@ class Record(NamedTuple):
     subject: str
     forged: bool
     is_reply: bool  # to a message in Sent
-    received_at: float
+    received_at: float  # by the server's clock; the other times are by ours
     seen_at: float
     changed_at: float
     task: Task | None = None
     score: float | None = None
     verdict: Verdict | None = None
     moved_at: float | None = None  # by us; the same for all that one pass moved
-    missed_at: float | None = None  # dragged to Junk after we had left it
+    missed_at: float | None = None  # when the user dragged it to Junk
+    authenticated: bool = False
+    audience: Audience = "person"
+    mailing: str = ""
+    protection: Protection = Protection.NONE
+    mover: Mover = Mover.UNKNOWN
+    dragged_from: str = ""  # a folder
+    cause: str = ""  # the identity of the message whose drag or rescue decided this one
+    presumed: bool = False  # taken for good mail only because of where it lay
+    watched: bool = False  # presumed while unread, so deleting it unread withdraws its lesson
 
 
 class Copy(NamedTuple):
@@ -100,6 +139,8 @@ class Cursor(NamedTuple):
     role: str
     validity: int
     last_uid: int = 0
-    fingerprint: str = ""
+    fingerprint: str = ""  # changes when the folder does
     latest: float = 0  # the latest INTERNALDATE so far
     horizon: float = 0  # mail up to this date may be there without our having seen it
+    size: int = 0
+    next_uid: int = 0

@@ -1,1 +1,1 @@
-"""One pass over a mailbox: observe, decide, act."""
+"""One pass over a mailbox. Start at rounds.py, which calls observe/, decide/ and act/ in turn."""

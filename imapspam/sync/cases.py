@@ -1,14 +1,18 @@
-"""What observing hands to deciding, and what deciding hands to acting."""
+"""What observing hands to deciding."""
 
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from imapspam.imap.folders import Role
-from imapspam.store.records import Copy, Record
+from imapspam.store.ledger import Contact
+from imapspam.store.records import Copy, Cursor, Lesson, Record
 from imapspam.text.envelope import Envelope
 
 TOUCHED_FLAGS = frozenset({"\\seen", "\\answered", "\\flagged", "\\draft"})
-# Where a user keeps mail that they want.
+KEYWORD_PREFIX = "imapspam-"  # of the keywords that we set on what we move
+# Where a user may keep mail that they want.
 KEEPING_ROLES = (Role.INBOX, Role.ARCHIVE, Role.ALL, Role.OTHER)
 
 
@@ -19,8 +23,7 @@ class Presence(Enum):
     UNCHECKED = auto()
 
 
-@dataclass(slots=True)
-class Sighting:
+class Sighting(NamedTuple):
     """One copy of a message, as it is now."""
 
     copy: Copy
@@ -31,8 +34,8 @@ class Sighting:
     envelope: Envelope | None = None
     date: float = 0
     size: int = 0
-    is_old: bool = False  # was there, or somewhere, well before our last pass
-    out_of_order: bool = False  # has an earlier date than the UIDs before it
+    is_old: bool = False  # reached the server well before our last pass
+    is_back: bool = False  # the UIDs suggest that it has been to Junk and back unseen
 
     @property
     def may_be_live(self) -> bool:
@@ -47,24 +50,61 @@ class Sighting:
         return self.may_be_live and self.presence == Presence.NEW
 
     @property
+    def is_read(self) -> bool:
+        return "\\seen" in self.flags
+
+    @property
     def is_touched(self) -> bool:
         return bool(self.flags & TOUCHED_FLAGS)
 
+    @property
+    def is_marked(self) -> bool:
+        """Tells whether imapspam has moved it before, on this machine or another."""
+        return any(flag.startswith(KEYWORD_PREFIX) for flag in self.flags)
 
-@dataclass(slots=True)
-class Case:
+
+class Case(NamedTuple):
     """Everything known about one message."""
 
     record: Record | None
-    sightings: list[Sighting]
+    sightings: tuple[Sighting, ...]
+    lesson: Lesson | None = None
 
     def at(self, *roles: Role) -> list[Sighting]:
         return [sighting for sighting in self.sightings if sighting.role in roles]
 
+    def live_in(self, *roles: Role) -> list[Sighting]:
+        return [sighting for sighting in self.at(*roles) if sighting.is_live]
 
-@dataclass(slots=True)
-class Decision:
-    record: Record
-    copies: list[Copy]
-    transfer: list[Copy] = field(default_factory=list)  # between the inbox and Junk
-    remove: list[Copy] = field(default_factory=list)  # originals whose copy has been seen
+    def arrivals_in(self, *roles: Role) -> list[Sighting]:
+        return [sighting for sighting in self.at(*roles) if sighting.arrived]
+
+    def may_be_in(self, *roles: Role) -> bool:
+        return any(sighting.may_be_live for sighting in self.at(*roles))
+
+
+class Shelf(NamedTuple):
+    """What is known of one of the user's own folders, any of which might be their Trash."""
+
+    is_likely_kept: bool  # some other folder is known to be Trash
+    is_surely_kept: bool  # and that one is in use
+    good_lessons: int = 0
+    from_junk: int = 0  # messages here that were once in Junk
+
+
+class Signs(NamedTuple):
+    """What the folders as a whole show. A visitor came and went between two looks."""
+
+    junk_visitors: int = 0
+    inbox_visitors: int = 0
+    junk_size: int = 0  # at the previous look
+    junk_is_new: bool = False  # was rebuilt, renamed or replaced
+    shelves: Mapping[str, Shelf] = {}
+
+
+@dataclass(frozen=True)
+class Observation:
+    cases: Mapping[str, Case]
+    cursors: Mapping[str, Cursor]  # of every folder, as they now stand
+    signs: Signs = field(default_factory=Signs)
+    contacts: Set[tuple[Contact, str]] = frozenset()  # newly found in Sent

@@ -9,15 +9,17 @@ Progress = Callable[[int, int], None]  # messages done, and in all
 
 
 def no_progress(done: int, total: int) -> None:
-    """For work that nobody is watching."""
+    """Shows nothing, for work that nobody is watching."""
 
 
 @dataclass
 class Report:
     first_run: bool = False
     judged: dict[str, Record] = field(default_factory=dict)
-    moved: list[Record] = field(default_factory=list)  # to Junk or, by `undo`, back
+    moved: list[Record] = field(default_factory=list)  # to Junk
+    returned: list[Record] = field(default_factory=list)  # to the inbox
     learned: list[tuple[Lesson, Record]] = field(default_factory=list)
-    suspects: int = 0  # inbox mail not learned as good, because it looks like spam
+    withdrawn: int = 0  # lessons
+    suspects: int = 0  # kept mail that was not learned as good, because it looks like spam
     warnings: list[str] = field(default_factory=list)
-    missing: str = ""  # what the model needs before it may move mail
+    missing: str = ""  # what the model needs before its scores may move mail

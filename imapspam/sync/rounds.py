@@ -5,29 +5,37 @@ crash. So recovery is not a rare path, and no server's COPYUID has to be believe
 """
 
 import time
+from collections.abc import Iterable, Set
 
 from imapspam.config import Account, Filter
-from imapspam.imap.folders import display_name
 from imapspam.imap.mailbox import Mailbox
 from imapspam.store.database import Database
-from imapspam.store.ledger import Ledger
-from imapspam.store.readiness import missing_lessons, read_totals
-from imapspam.store.records import DAY
-from imapspam.sync.act import act
-from imapspam.sync.cases import Case, Decision
-from imapspam.sync.contacts import known_senders
-from imapspam.sync.decide import Context, decide
-from imapspam.sync.first_run import decide_first, observe_first
-from imapspam.sync.listing import Listing
-from imapspam.sync.observe import Observation, Scope, observe
-from imapspam.sync.reader import MAX_STRIKES, Reader
+from imapspam.store.ledger import MAILBOX, Ledger
+from imapspam.store.readiness import MIN_HAM, missing_lessons, read_totals
+from imapspam.store.records import Task
+from imapspam.sync import schedule
+from imapspam.sync.act.move import carry_out, claim_keyword
+from imapspam.sync.cases import Case, Observation
+from imapspam.sync.decide.context import Context
+from imapspam.sync.decide.events import decide_all, screening_again
+from imapspam.sync.decisions import Decision, Move, Return, Withdraw
+from imapspam.sync.desk import Desk
+from imapspam.sync.observe.contacts import own_addresses
+from imapspam.sync.observe.first_look import observe_first
+from imapspam.sync.observe.listing import Listing
+from imapspam.sync.observe.survey import Scope, observe, observe_messages, recall_messages
 from imapspam.sync.report import Progress, Report
-from imapspam.sync.rules import Senders
+from imapspam.sync.unreadable import Unreadable
 
 MAX_ROUNDS = 4
-# Every folder is looked at this often, and at each pass for this long after Junk loses a message.
-SURVEY_SECONDS = 3600
-LEDGER_PERIOD = 90 * DAY
+
+
+class WorkAhead(Exception):
+    """A light pass has come to mail that must be read, or to work that needs the model."""
+
+
+def has_run(database: Database) -> bool:
+    return schedule.LAST_PASS.read(database) is not None
 
 
 class Pass:
@@ -40,150 +48,146 @@ class Pass:
         report: Report,
         progress: Progress,
     ) -> None:
-        self.database, self.settings, self.report = database, settings, report
-        self.ledger = Ledger(database)
-        self.now = time.time()
-        self.progress = progress
-        self._mailbox, self._account = mailbox, account
+        now = time.time()
+        self.desk = Desk(mailbox, database, Ledger(database), Unreadable(database, now), now)
+        self.account, self.settings, self.report, self.progress = (
+            account,
+            settings,
+            report,
+            progress,
+        )
         self._listing = Listing(mailbox, database, account)
         self._transferred: set[str] = set()
-        self._refused: set[tuple[str, int]] = set()
-        place = f"{account.username} {account.host}".lower()
-        if database.note("mailbox") != place:
+        self._is_light = self._defers_tasks = False
+        if MAILBOX.read(database) != account.mailbox:
             with database.transaction():
-                self.ledger.distrust_uids()  # UIDVALIDITY can be the same in two mailboxes
-                database.set_note("mailbox", place)
+                self.desk.ledger.distrust_uids()  # UIDVALIDITY can be the same in two mailboxes
+                claim_keyword(database)
+                MAILBOX.write(database, account.mailbox)
 
-    def run(self, only_moves: bool = False) -> None:
-        """With `only_moves`, lessons and verdicts are left for the next pass."""
+    def run(self, light: bool = False) -> None:
+        """Makes the pass. A `light` one raises WorkAhead in place of loading the model."""
+        self._is_light = light
+        self._rounds()
+        self._screen_again()
+
+    def catch_up(self) -> None:
+        """Notes what has happened and finishes our moves, but leaves tasks for the next pass."""
+        self._defers_tasks = True
+        self._rounds()
+
+    def rehearse(self) -> None:
+        """Does everything but change the mailbox. The database should be a scratch copy."""
+        self._listing.refresh()
+        decisions = self._observe_and_decide(may_settle=True)[1].values()
+        self.report.moved = [decision.record for decision in decisions if decision.action(Move)]
+        self.report.returned = [d.record for d in decisions if d.action(Return)]
+        self._screen_again()
+
+    def look_at(self, identities: Set[str]) -> Observation:
+        return observe_messages(self.desk, self._listing, identities)
+
+    def request(self, seen: Observation, decisions: Iterable[Decision]) -> None:
+        """Stores decisions that the user asked for, and runs the rounds that carry them out."""
+        self._commit(seen, {decision.record.identity: decision for decision in decisions})
+        self.catch_up()
+
+    def _rounds(self) -> None:
         self._listing.may_create_junk = True
         self._transferred.clear()
         for number in range(MAX_ROUNDS):
-            reader = self._reader()
-            decisions = self._decide(reader, only_moves, after_moving=number > 0)
-            moved = act(reader, decisions)
-            self.report.moved += moved
-            self._transferred |= {record.identity for record in moved}
-            if not any(decision.transfer for decision in decisions):
+            seen, decisions = self._observe_and_decide(number == 0 and not self._defers_tasks)
+            moves = carry_out(self.desk, decisions.values(), seen.cursors)
+            self.report.moved += moves.to_junk
+            self.report.returned += moves.to_inbox
+            self._transferred |= {record.identity for record in (*moves.to_junk, *moves.to_inbox)}
+            if not moves.must_look_again:
                 break
 
-    def rehearse(self) -> None:
-        """Everything but acting. The database should be a scratch copy."""
-        decisions = self._decide(self.reader(), only_moves=False, after_moving=False)
-        self.report.moved = [decision.record for decision in decisions if decision.transfer]
+    def _observe_and_decide(self, may_settle: bool) -> tuple[Observation, dict[str, Decision]]:
+        desk = self.desk
+        scope = schedule.scope_of(desk.database, self.settings, desk.now, may_settle)
+        if has_run(desk.database):
+            seen = observe(desk, self._listing, scope)
+        else:
+            self.report.first_run = True
+            seen = observe_first(desk, self._listing, self.account.username.lower())
+        decisions = decide_all(seen.cases, self._context(seen, scope))
+        return seen, self._commit(seen, decisions, scope)
 
-    def reader(self) -> Reader:
-        self._listing.refresh()
-        return self._reader()
-
-    def senders(self, cases: dict[str, Case]) -> Senders:
-        envelopes = [s.envelope for case in cases.values() for s in case.sightings if s.envelope]
-        records = [case.record for case in cases.values() if case.record]
-        return known_senders(self.ledger, self._account, self.settings, envelopes, records)
-
-    def _reader(self) -> Reader:
-        reader = Reader(self._mailbox, self.ledger, self._listing, self.now)
-        reader.strikes |= dict.fromkeys(self._refused, MAX_STRIKES)  # one try a pass
-        return reader
-
-    def _decide(self, reader: Reader, only_moves: bool, after_moving: bool) -> list[Decision]:
-        """Observes, decides, and stores the decisions with all that led to them in one step."""
-        database = self.database
-        last_pass = database.note("last_pass")
-        scope = self._scope(last_pass or self.now, only_moves, after_moving)
-        first = last_pass is None
-        self.report.first_run |= first
-        seen = (
-            observe_first(reader, self._account.username.lower())
-            if first
-            else observe(reader, scope)
-        )
-        if reader.contacts:
+    def _context(self, seen: Observation, scope: Scope) -> Context:
+        database, ledger = self.desk.database, self.desk.ledger
+        if seen.contacts:
             with database.transaction():
-                self.ledger.add_contacts(reader.contacts)
-        context = Context(
-            self.now,
-            self.senders(seen.cases),
-            scope.settle_before,
-            seen.junk_had_visitor,
-            seen.reconsider,
-            self._transferred,
-        )
-        choose = decide_first if first else decide
-        decisions = {i: d for i, case in seen.cases.items() if (d := choose(case, context))}
-        tasks = {i: seen.cases[i] for i, d in decisions.items() if d.record.task and not only_moves}
-        documents = {}
-        if tasks:  # numpy and the parsers load only when there is mail to read
-            from imapspam.store.lessons import Lessons
-            from imapspam.sync.content import gather_documents
-            from imapspam.sync.tasks import perform_tasks
-
-            documents = gather_documents(reader, database, tasks, self.progress)
-        with database.transaction():
-            if documents:
-                lessons = Lessons(database)
-                perform_tasks(
-                    decisions, tasks, documents, lessons, self.settings, context, self.report
-                )
-            for identity in tasks.keys() - documents.keys():
-                self._drop_if_hopeless(decisions[identity])
-            self._store(reader, seen, scope, list(decisions.values()))
-        self.report.missing = missing_lessons(read_totals(database))
-        return list(decisions.values())
-
-    def _scope(self, last_pass: float, only_moves: bool, after_moving: bool) -> Scope:
-        period = self.settings.settle_days * DAY
-        since_survey = self.now - self.database.note("last_survey", 0)
-        # A negative age means that the clock was set back.
-        settles = not 0 <= since_survey < min(period, SURVEY_SECONDS)
-        return Scope(
-            min(last_pass, self.now),
-            settle_before=self.now - period if settles and not (only_moves or after_moving) else 0,
-            searching=self.now - self.database.note("junk_lost_mail", 0) < SURVEY_SECONDS,
-            after_moving=after_moving,
-        )
-
-    def _drop_if_hopeless(self, decision: Decision) -> None:
-        strikes = self.ledger.strikes()
-        if all(strikes.get(copy[:2], 0) >= MAX_STRIKES for copy in decision.copies):
-            decision.record = decision.record._replace(task=None)
-
-    def _store(
-        self, reader: Reader, seen: Observation, scope: Scope, decisions: list[Decision]
-    ) -> None:
-        changed = [
-            decision
-            for decision in decisions
-            if not _is_unchanged(decision, seen.cases[decision.record.identity], reader.rebuilt)
+                ledger.add_contacts(seen.contacts)
+        envelopes = [
+            s.envelope for case in seen.cases.values() for s in case.sightings if s.envelope
         ]
-        self.ledger.save([d.record for d in changed], [copy for d in changed for copy in d.copies])
-        self.ledger.save_cursors(reader.cursors.values(), reader.roles)
-        for folder, uid in reader.answered:
-            self.ledger.set_strikes(folder, uid, 0)
-        for folder, uid in reader.refused:
-            strikes = reader.strikes.get((folder, uid), 0)
-            self.ledger.set_strikes(folder, uid, strikes + 1)
-            self._refused.add((folder, uid))
-            if not strikes:
-                self.report.warnings.append(unreadable_warning(folder, uid))
-        for note, happened in (
-            ("last_pass", True),
-            ("last_survey", scope.settle_before),
-            ("junk_lost_mail", seen.junk_lost_mail),
-        ):
-            if happened:
-                self.database.set_note(note, self.now)
-        if scope.settle_before:
-            self.ledger.prune(self.now - LEDGER_PERIOD)
+        references = (reference for envelope in envelopes for reference in envelope.replies_to)
+        return Context(
+            self.desk.now,
+            seen.signs,
+            since_last_pass=self.desk.now - scope.last_pass,
+            settle_before=scope.settle_before,
+            is_first_run=not has_run(database),
+            needs_good_mail=read_totals(database).ham < MIN_HAM,
+            allow_changed=scope.allow_changed,
+            own_addresses=own_addresses(ledger, self.account, (e.sender for e in envelopes)),
+            sent_ids=ledger.known_contacts("message-id", references),
+            transferred=self._transferred,
+        )
+
+    def _commit(
+        self, seen: Observation, decisions: dict[str, Decision], scope: Scope | None = None
+    ) -> dict[str, Decision]:
+        """Concludes the tasks, and stores the decisions with all that led to them in one step."""
+        desk, database = self.desk, self.desk.database
+        tasks = {
+            identity: d
+            for identity, d in decisions.items()
+            if d.record.task and not self._defers_tasks
+        }
+        needs_model = tasks or any(decision.action(Withdraw) for decision in decisions.values())
+        if needs_model:
+            if self._is_light:
+                raise WorkAhead
+            # numpy and the parsers load only when there is mail to read.
+            from imapspam.sync.act.learn import Teacher
+            from imapspam.sync.observe.download import download
+
+            documents = download(desk, seen, tasks, self.progress)
+        with database.transaction():
+            changed = [d for i, d in decisions.items() if _is_news(d, seen.cases[i])]
+            desk.ledger.save([d.record for d in changed], [c for d in changed for c in d.copies])
+            desk.ledger.save_cursors(seen.cursors)
+            if needs_model:
+                teacher = Teacher(desk, self.account, self.settings, self.report)
+                teacher.learn(decisions)
+                decisions = decisions | teacher.conclude_all(tasks, seen.cases, documents)
+                teacher.save()
+            if any(decision.record.task == Task.SCREEN for decision in tasks.values()):
+                schedule.note_screening(database)
+            if scope:
+                schedule.note_round(database, self.settings, scope, seen, desk.now)
+            warnings = desk.unreadable.save()
+        self.report.warnings += warnings
+        self.report.missing = missing_lessons(read_totals(database))
+        return decisions
+
+    def _screen_again(self) -> None:
+        """Withdraws the presumed lessons that now look like spam, and restores those that don't."""
+        if not schedule.screening_is_due(self.desk.database):
+            return
+        records = self.desk.ledger.presumed()
+        seen = recall_messages(self.desk, self._listing, {record.identity for record in records})
+        self._commit(seen, screening_again(seen.cases))
+        schedule.note_screening(self.desk.database)
 
 
-def unreadable_warning(folder: str, uid: int) -> str:
-    return f"message {uid} in {display_name(folder)} cannot be read, and is left where it is"
-
-
-def _is_unchanged(decision: Decision, case: Case, rebuilt: set[str]) -> bool:
+def _is_news(decision: Decision, case: Case) -> bool:
+    """Tells whether the ledger says anything else than the decision does."""
     return (
-        decision.record == case.record
-        and decision.copies == [sighting.copy for sighting in case.sightings]
-        and not any(s.envelope or s.copy.folder in rebuilt for s in case.sightings)
+        decision.record != case.record
+        or decision.copies != tuple(sighting.copy for sighting in case.sightings)
+        or any(sighting.envelope for sighting in case.sightings)
     )

@@ -1,5 +1,6 @@
 """A mailbox on a real server, with imapspam configured for it."""
 
+import copy
 import io
 import json
 import os
@@ -84,6 +85,8 @@ class Box:
             "security": "none",
             "password_file": str(folder / "password"),
         }
+        if not profile.all_mail and profile.archive != "Archive":  # these have no standard one
+            self.account["archive_folder"] = profile.archive
         self.configure()
 
     @classmethod
@@ -98,6 +101,29 @@ class Box:
             subprocess.run(["cp", "-a", like.folder / "state", folder], check=True)
             box.sql("UPDATE notes SET value = replace(value, ?, ?)", like.username, username)
         return box
+
+    def second_machine(self):
+        """Another installation on the same mailbox, after its first run."""
+        other = copy.copy(self)
+        other.folder = self.folder / "second"
+        other.folder.mkdir()
+        other.config = other.folder / "config.toml"
+        other.database = other.folder / "state/accounts/mine.sqlite3"
+        other.configure()
+        other.once()
+        return other
+
+    def while_paused_after(self, verb, other):
+        """Makes a whole pass in the middle of one of the other machine's."""
+
+        def interrupt(command):
+            if command.startswith(verb):
+                self.relay.after = lambda command: None
+                subprocess.run(self.command("run", "--once"), check=True, capture_output=True)
+
+        self.relay.after = interrupt
+        other.once()
+        self.relay.after = lambda command: None
 
     def __enter__(self):
         return self
@@ -136,6 +162,17 @@ class Box:
         assert (self.user.snapshot(), self.model()) == before
         return outcome
 
+    def places(self, *mail):
+        """The folders of these messages, as words."""
+        places = self.user.places()
+        return " ".join(place for message in mail for place in places[message.key])
+
+    def delivered(self, *mail):
+        """Delivers mail, makes a pass, and tells where the mail ended."""
+        self.user.deliver(*mail)
+        self.run()
+        return self.places(*mail)
+
     def fill(self):
         self.user.deliver(*many(spam, BASE[0]), to="junk")
         self.user.deliver(*many(good, BASE[1]), flags=[SEEN])
@@ -158,8 +195,8 @@ class Box:
         return self.cli("export").out
 
     def model(self):
-        """Every lesson with its weight, and the checksum of every count."""
-        lessons = self.sql("SELECT identity, label, step FROM lessons ORDER BY identity")
+        """Every lesson, and the checksum of every count."""
+        lessons = self.sql("SELECT identity, label, source FROM lessons ORDER BY identity")
         return lessons, self.sql("SELECT name, position, checksum FROM counts ORDER BY 1, 2")
 
     def sql(self, query, *parameters):

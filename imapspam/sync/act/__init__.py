@@ -1,0 +1,1 @@
+"""Carries decisions out, in the database and in the mailbox."""

@@ -1,0 +1,102 @@
+"""The part of a round that needs the model: concluding tasks, and learning what comes of them."""
+
+from collections.abc import Mapping
+
+from imapspam.config import Account, Filter
+from imapspam.scoring.document import Document
+from imapspam.store.lessons import Lessons
+from imapspam.store.records import Lesson, Reason, Task
+from imapspam.sync.cases import Case
+from imapspam.sync.decide.conclusions import conclude, without_content
+from imapspam.sync.decisions import Decision, Learn, Withdraw
+from imapspam.sync.desk import Desk
+from imapspam.sync.observe.contacts import known_senders
+from imapspam.sync.observe.opinions import Adviser
+from imapspam.sync.report import Report
+
+# Each stage is concluded knowing the lessons of those before it.
+STAGES = (
+    (Task.DRAGGED_SPAM, Task.RESCUED_HAM),
+    (Task.DELIVERED_SPAM, Task.FIRST_SPAM),
+    (Task.SCREEN, Task.SETTLE_HAM, Task.SETTLE_SPAM),
+    (Task.JUDGE, Task.RECONSIDER),
+)
+
+
+class Teacher:
+    """Its methods must be called inside one transaction, which ends with `save`."""
+
+    def __init__(self, desk: Desk, account: Account, settings: Filter, report: Report) -> None:
+        self._desk, self._account, self._settings, self._report = desk, account, settings, report
+        self._lessons = Lessons(desk.database)
+        self._is_saved = True
+
+    def conclude_all(
+        self,
+        decisions: Mapping[str, Decision],
+        cases: Mapping[str, Case],
+        documents: Mapping[str, Document],
+    ) -> dict[str, Decision]:
+        """Returns what the decisions that have a task come to, all stored and learned."""
+        concluded = {
+            identity: without_content(decision, cases[identity])
+            for identity, decision in decisions.items()
+            if identity not in documents
+        }
+        self._store(concluded)
+        for stage in STAGES:
+            due = {i: d for i, d in decisions.items() if d.record.task in stage and i in documents}
+            if due:
+                concluded |= self._conclude_stage(due, cases, documents)
+        return concluded
+
+    def learn(self, decisions: Mapping[str, Decision]) -> None:
+        """Carries out the actions Learn and Withdraw."""
+        lessons = [
+            Lesson(identity, action.label, action.source)
+            for identity, decision in decisions.items()
+            if (action := decision.action(Learn))
+        ]
+        unwanted = [identity for identity in decisions if decisions[identity].action(Withdraw)]
+        if lessons:
+            for lesson in self._lessons.teach(lessons):
+                self._report.learned.append((lesson, decisions[lesson.identity].record))
+        if unwanted:
+            self._report.withdrawn += len(self._lessons.withdraw(unwanted))
+        self._is_saved &= not (lessons or unwanted)
+
+    def save(self) -> None:
+        if not self._is_saved:
+            self._lessons.save()
+            self._is_saved = True
+
+    def _conclude_stage(
+        self,
+        due: Mapping[str, Decision],
+        cases: Mapping[str, Case],
+        documents: Mapping[str, Document],
+    ) -> dict[str, Decision]:
+        desk, records = self._desk, [decision.record for decision in due.values()]
+        senders = known_senders(desk.ledger, self._account, self._settings, records)
+        adviser = Adviser(desk.database, self._lessons, self._account, self._settings)
+        if any(map(adviser.needs_score, records)):
+            self.save()
+        opinions = adviser.on_tasks(records, cases, documents, senders)
+        concluded = {
+            identity: conclude(decision, cases[identity], opinions[identity], senders, desk.now)
+            for identity, decision in due.items()
+        }
+        self._store(concluded)
+        self.learn(concluded)
+        for before, (record, _, _) in zip(records, concluded.values(), strict=True):
+            if before.task == Task.JUDGE:
+                self._report.judged[record.identity] = record
+            if record.reason == Reason.SUSPECT and before.reason != Reason.SUSPECT:
+                self._report.suspects += 1
+        return concluded
+
+    def _store(self, decisions: Mapping[str, Decision]) -> None:
+        self._desk.ledger.save(
+            [decision.record for decision in decisions.values()],
+            [copy for decision in decisions.values() for copy in decision.copies],
+        )

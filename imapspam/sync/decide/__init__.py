@@ -1,0 +1,1 @@
+"""What each event in a mailbox means. Pure: cases go in, and decisions come out."""

@@ -1,0 +1,31 @@
+"""What a decision may rest on, beside the case itself."""
+
+from collections.abc import Set
+from typing import NamedTuple
+
+from imapspam.scoring.verdict import Score
+from imapspam.sync.cases import Signs
+
+
+class Context(NamedTuple):
+    now: float
+    signs: Signs = Signs()
+    since_last_pass: float = 0
+    settle_before: float = 0  # what has lain still since before this time settles
+    is_first_run: bool = False
+    needs_good_mail: bool = False  # the model has too few good lessons
+    allow_changed: bool = False
+    own_addresses: Set[str] = frozenset()
+    sent_ids: Set[str] = frozenset()  # Message-IDs
+    transferred: Set[str] = frozenset()  # moved or copied by this pass, with the server's OK
+    rescue_folders: Set[str] = frozenset()  # beside the inbox; `decide_all` works these out
+
+
+class Opinion(NamedTuple):
+    """What the model makes of a message's content."""
+
+    score: Score = Score(0, "unsure")
+    is_ready: bool = False  # the model has lessons enough for its scores to move mail
+    copy_of: str = ""  # the identity of a stranger's dragged message that this nearly repeats
+    is_like_kept: bool = False  # much more like what is kept of its sender's than what was dragged
+    is_suspect: bool = False  # the other mail calls it spam, or much of its folder

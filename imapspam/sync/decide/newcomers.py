@@ -1,0 +1,124 @@
+"""Messages that the ledger has no record of."""
+
+from imapspam.imap.folders import Role
+from imapspam.store.records import Mover, Protection, Reason, Record, State, Task
+from imapspam.sync.cases import Case, Sighting
+from imapspam.sync.decide.context import Context
+from imapspam.sync.decide.records import copies_of, new_record
+from imapspam.sync.decisions import Decision
+
+# Within this time, a gap in the inbox and an arrival in Junk are seldom a coincidence.
+SHORT_ABSENCE = 15 * 60
+
+
+def on_first_run(case: Case, context: Context) -> Decision:
+    """Learns the mailbox as it stands, and moves nothing."""
+    if in_junk := case.live_in(Role.JUNK):
+        record = new_record(in_junk[0], State.JUNK, Reason.FIRST_RUN, context)
+        return Decision(record._replace(task=Task.FIRST_SPAM), copies_of(case, (Role.INBOX,)))
+    return _presumed_good(case, context)
+
+
+def first_sight(case: Case, context: Context) -> Decision | None:
+    """Returns None for a message that is no business of ours."""
+    if in_junk := case.arrivals_in(Role.JUNK):
+        return Decision(_new_in_junk(case, in_junk[0], context), copies_of(case, (Role.INBOX,)))
+    if in_inbox := case.arrivals_in(Role.INBOX):
+        return Decision(_new_in_inbox(in_inbox, context), copies_of(case))
+    # Read and filed without passing the inbox, while good lessons are still wanted.
+    filed = [seen for seen in kept_copies(case, context) if seen.arrived and seen.is_read]
+    is_own = any(s.envelope and s.envelope.sender in context.own_addresses for s in filed)
+    if context.needs_good_mail and filed and not is_own and not case.at(Role.JUNK):
+        return _presumed_good(case, context)
+    return None
+
+
+def dragged(case: Case, record: Record, context: Context) -> Record:
+    """Records that the user has put a message in Junk."""
+    homes = case.at(Role.INBOX) or case.at(Role.ARCHIVE, Role.OTHER) or case.at(Role.ALL)
+    return record._replace(
+        state=State.JUNK,
+        reason=Reason.DRAGGED,
+        mover=Mover.USER,
+        task=Task.DRAGGED_SPAM,
+        dragged_from=homes[0].copy.folder if homes else "",
+        changed_at=context.now,
+        missed_at=context.now,
+        moved_at=None,
+        protection=Protection.NONE,
+        presumed=False,
+        watched=False,
+    )
+
+
+def junked_elsewhere(record: Record, context: Context) -> Record:
+    """Records another machine's move, which settles like one of our own."""
+    return record._replace(
+        state=State.JUNKED,
+        reason=Reason.OTHER_MACHINE,
+        mover=Mover.UNKNOWN,
+        task=None,
+        changed_at=context.now,
+        presumed=False,
+        watched=False,
+    )
+
+
+def kept_copies(case: Case, context: Context) -> list[Sighting]:
+    """Returns the live copies in folders that are not likely to be the user's Trash."""
+    if case.may_be_in(Role.JUNK, Role.TRASH):  # a server rule may have left a copy elsewhere
+        return case.live_in(Role.INBOX)
+    shelves = context.signs.shelves
+    return [
+        sighting
+        for sighting in case.live_in(Role.INBOX, Role.ARCHIVE, Role.ALL, Role.OTHER)
+        if sighting.copy.folder not in shelves or shelves[sighting.copy.folder].is_likely_kept
+    ]
+
+
+def _presumed_good(case: Case, context: Context) -> Decision:
+    record = new_record(case.sightings[0], State.KEPT, Reason.FIRST_RUN, context)
+    in_inbox = case.live_in(Role.INBOX)
+    record = record._replace(
+        task=Task.SCREEN,
+        presumed=True,
+        watched=bool(in_inbox) and not any(sighting.is_touched for sighting in in_inbox),
+    )
+    # We once moved it, so it is outside Junk because the user wants it.
+    if any(sighting.is_marked for sighting in case.sightings):
+        record = record._replace(protection=Protection.FROM_ALL)
+    return Decision(record, copies_of(case))
+
+
+def _new_in_junk(case: Case, arrival: Sighting, context: Context) -> Record:
+    record, signs = new_record(arrival, State.JUNK, Reason.DELIVERED, context), context.signs
+    # A rebuilt or renamed Junk brought it into view.
+    if arrival.is_old and signs.junk_is_new:
+        return record._replace(reason=Reason.OLD)
+    # Another machine moved it, or this one did before a restore.
+    if arrival.is_marked:
+        return junked_elsewhere(record, context)
+    # The provider delivers only new mail, and to one folder.
+    was_kept = arrival.is_old or case.at(Role.INBOX) or (case.lesson and case.lesson.label == "ham")
+    # It passed through the inbox unseen.
+    was_visitor = signs.inbox_visitors and (
+        arrival.is_read or context.since_last_pass < SHORT_ABSENCE
+    )
+    if was_kept or was_visitor:
+        return dragged(case, record, context)
+    mover = Mover.UNKNOWN if signs.inbox_visitors else Mover.PROVIDER
+    return record._replace(mover=mover, task=Task.DELIVERED_SPAM)
+
+
+def _new_in_inbox(arrivals: list[Sighting], context: Context) -> Record:
+    record = new_record(arrivals[0], State.WAITING, Reason.SCORE, context)
+    # It was in Junk while we were not looking, or while another machine was.
+    if any(sighting.is_marked or sighting.is_back for sighting in arrivals):
+        return record._replace(reason=Reason.MAYBE_RESCUED, protection=Protection.FROM_ALL)
+    # The user filed it here, or the server brought it into view.
+    if arrivals[0].is_old:
+        return record._replace(state=State.KEPT, reason=Reason.OLD)
+    # The user got to it first.
+    if any(sighting.is_touched for sighting in arrivals):
+        return record._replace(reason=Reason.TOUCHED, protection=Protection.FROM_PASSES)
+    return record._replace(task=Task.JUDGE)

@@ -1,0 +1,43 @@
+"""What the steps of a pass share."""
+
+from dataclasses import dataclass, field
+
+from imapspam.errors import ServerError
+from imapspam.imap.folders import display_name
+from imapspam.imap.mailbox import FolderView, Mailbox
+from imapspam.language import Phrase
+from imapspam.store.database import Database
+from imapspam.store.ledger import Ledger
+from imapspam.store.records import Cursor
+from imapspam.sync.unreadable import Unreadable
+
+
+@dataclass
+class Desk:
+    """The mailbox, the database and the time of one pass, and which folder is open."""
+
+    mailbox: Mailbox
+    database: Database
+    ledger: Ledger
+    unreadable: Unreadable
+    now: float
+    _opened: tuple[str, int] | None = field(default=None, init=False)  # its name and UIDVALIDITY
+    _is_writable: bool = field(default=False, init=False)
+
+    def open(self, folder: str, writable: bool = False) -> FolderView:
+        self._opened = None
+        view = self.mailbox.open(folder, writable)
+        self._opened, self._is_writable = (folder, view.validity), writable
+        return view
+
+    def reopen(self, cursor: Cursor, writable: bool = False) -> None:
+        """Opens a folder in order to use UIDs that were noted earlier."""
+        if self._opened == (cursor.name, cursor.validity) and (self._is_writable or not writable):
+            return
+        if self.open(cursor.name, writable).validity != cursor.validity:
+            raise ServerError(
+                Phrase(
+                    "{folder} has just been rebuilt; run another pass",
+                    folder=display_name(cursor.name),
+                )
+            )

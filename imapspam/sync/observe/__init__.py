@@ -1,0 +1,1 @@
+"""Looks at the mailbox, changes nothing there, and returns an Observation."""

@@ -1,0 +1,82 @@
+"""Fetches and reads the headers of new copies. One that fails holds up no other."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from imapspam.imap.folders import Role
+from imapspam.imap.wire import Row
+from imapspam.store.ledger import Contact
+from imapspam.store.renaming import BEGAN_AS_FORMAT_1, adopt
+from imapspam.sync.desk import Desk
+from imapspam.text.envelope import Envelope, envelope_of, quoted_message_ids, read_sent
+from imapspam.text.former_identities import former_identities
+from imapspam.text.headers import split_message
+
+_Read = TypeVar("_Read")
+
+
+def read_arrivals(
+    desk: Desk, folder: str, role: Role, uids: Collection[int]
+) -> list[tuple[Row, Envelope]]:
+    if not uids:
+        return []
+    has_former = BEGAN_AS_FORMAT_1.read(desk.database)
+
+    def read(raw: bytes) -> tuple[Envelope, set[str]]:
+        message = split_message(raw)
+        return envelope_of(*message), former_identities(*message) if has_former else set()
+
+    arrivals = []
+    for row, (envelope, former) in _each(desk, folder, uids, read):
+        adopt(desk.database, envelope.identity, former)
+        arrivals.append((row, envelope))
+    return _with_bounces_read(desk, arrivals) if role in (Role.INBOX, Role.JUNK) else arrivals
+
+
+def contacts_in(desk: Desk, folder: str, uids: Collection[int]) -> set[tuple[Contact, str]]:
+    contacts: set[tuple[Contact, str]] = set()
+    for _, sent in _each(desk, folder, uids, read_sent):
+        contacts.add(("own", sent.sender))
+        contacts.update(("recipient", address) for address in sent.recipients)
+        contacts.update(("message-id", message_id) for message_id in sent.message_ids)
+    return contacts
+
+
+def _each(
+    desk: Desk, folder: str, uids: Collection[int], read: Callable[[bytes], _Read]
+) -> Iterator[tuple[Row, _Read]]:
+    if not uids:
+        return
+    failed: list[int] = []
+    for fetched in desk.mailbox.headers(sorted(uids)):
+        failed += (*fetched.refused, *fetched.postponed)
+        for uid, row in sorted(fetched.rows.items()):
+            try:
+                found = read(row.content or b"")
+            except Exception:  # anyone can send us anything
+                logging.getLogger(__name__).debug("cannot read a header", exc_info=True)
+                failed.append(uid)
+            else:
+                yield row, found
+    desk.unreadable.note(folder, uids, failed)
+
+
+def _with_bounces_read(
+    desk: Desk, arrivals: list[tuple[Row, Envelope]]
+) -> list[tuple[Row, Envelope]]:
+    """A bounce names the message that it answers in its body, and seldom in its headers."""
+    sizes = {row.uid: row.size for row, envelope in arrivals if envelope.is_bounce}
+    if not sizes:
+        return arrivals
+    quoted = {
+        uid: quoted_message_ids(row.content or b"")
+        for fetched in desk.mailbox.bodies(sizes)
+        for uid, row in fetched.rows.items()
+    }
+    return [
+        (row, replace(envelope, replies_to=envelope.replies_to + quoted.get(row.uid, ())))
+        for row, envelope in arrivals
+    ]

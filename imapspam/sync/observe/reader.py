@@ -1,0 +1,213 @@
+"""Reads folders against the ledger: which copies are new, still there, or gone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from contextlib import contextmanager
+
+from imapspam.errors import ConnectionLostError, ServerError
+from imapspam.imap.folders import Role
+from imapspam.imap.mailbox import FolderView
+from imapspam.imap.wire import Row
+from imapspam.store.ledger import Contact
+from imapspam.store.records import DAY, Copy, Cursor
+from imapspam.sync.cases import Case, Observation, Presence, Sighting, Signs
+from imapspam.sync.desk import Desk
+from imapspam.sync.observe.headers import contacts_in, read_arrivals
+from imapspam.sync.observe.listing import Listing
+
+MAX_DATE_AHEAD = 7 * DAY  # a later date is more likely made up than our clock is slow
+
+
+class Reader:
+    """Gathers one observation. It is used by the modules of observe/ alone."""
+
+    def __init__(self, desk: Desk, listing: Listing, old_before: float = 0) -> None:
+        self.desk, self.listing, self._old_before = desk, listing, old_before
+        self.stored = desk.ledger.cursors()
+        self.cursors = dict(self.stored)
+        self.sightings: dict[tuple[str, int], Sighting] = {}
+        self.contacts: set[tuple[Contact, str]] = set()
+        self._superseded: list[Sighting] = []  # copies that a rebuilt folder no longer has
+        self._rebuilt: set[str] = set()
+
+    def is_continuous(self, folder: str, view: FolderView) -> bool:
+        """Tells whether the UIDs that we noted in this folder still mean the same messages."""
+        cursor = self.cursors.get(folder)
+        return (
+            cursor is not None
+            and (cursor.validity, cursor.role) == (view.validity, self.listing.roles[folder])
+            and not 0 < view.next_uid <= cursor.last_uid
+        )
+
+    def is_unchanged(self, folder: str, view: FolderView, fingerprint: str) -> bool:
+        return (
+            self.is_continuous(folder, view)
+            and self.cursors[folder].fingerprint == fingerprint
+            and not self._retries(folder)
+        )
+
+    def read(
+        self, folder: str, view: FolderView, most: int, fingerprint: str = ""
+    ) -> list[Sighting]:
+        """Returns the open folder's arrivals, or its newest messages if it is new to us."""
+        role, before = self.listing.roles[folder], self.cursors.get(folder)
+        continuous = self.is_continuous(folder, view)
+        cursor = self.cursors[folder] if continuous else Cursor(folder, role, view.validity)
+        if not continuous:
+            self.desk.unreadable.forget_folder(folder)
+        uids = self.desk.mailbox.uids_above(view, cursor.last_uid, most)
+        retries = self._retries(folder)
+        found = []
+        if role == Role.SENT:
+            self.contacts |= contacts_in(self.desk, folder, {*retries, *uids})
+        else:
+            for row, envelope in read_arrivals(self.desk, folder, role, {*retries, *uids}):
+                date = self._date(row)
+                sighting = Sighting(
+                    Copy(folder, row.uid, envelope.identity),
+                    role,
+                    Presence.NEW,
+                    row.flags or frozenset(),
+                    envelope,
+                    date,
+                    row.size,
+                    is_old=date < self._old_before and row.uid not in retries,
+                )
+                found.append(sighting)
+        # In the inbox, never step over a UID that the server has promised but does not yet show.
+        promised = 0 if role == Role.INBOX else view.next_uid - 1
+        latest = max([cursor.latest, *(sighting.date for sighting in found)])
+        is_partly_read = not continuous and view.size > len(uids)
+        self.cursors[folder] = cursor._replace(
+            last_uid=max(cursor.last_uid, promised, *uids[-1:]),
+            fingerprint=fingerprint,
+            latest=latest,
+            horizon=latest if is_partly_read else cursor.horizon,
+            size=view.size,
+            next_uid=view.next_uid,
+        )
+        if before and not continuous:
+            found = self._matched_again(before, found)
+        self.note(found)
+        return [sighting for sighting in found if sighting.presence == Presence.NEW]
+
+    def note(self, sightings: Iterable[Sighting]) -> None:
+        self.sightings |= {(seen.copy.folder, seen.copy.uid): seen for seen in sightings}
+
+    def skip_to_end(self, folder: str, view: FolderView, fingerprint: str) -> None:
+        """Takes all that a folder holds as read."""
+        last_uid = max(view.next_uid - 1, 0)
+        if view.size and not view.next_uid:
+            view = self.desk.open(folder)
+            last_uid = max(self.desk.mailbox.uids_above(view, 0, 1), default=0)
+        role = self.listing.roles[folder]
+        self.cursors[folder] = Cursor(
+            folder, role, view.validity, last_uid, fingerprint, size=view.size
+        )
+
+    def recheck(self, copies: Iterable[Copy]) -> None:
+        """Finds out whether known copies are still there, and with which flags."""
+        by_folder = defaultdict(list)
+        for copy in filter(self._needs_checking, copies):
+            by_folder[copy.folder].append(copy)
+        for folder, unchecked in by_folder.items():
+            with tolerating_refusal():  # its copies then stay unchecked
+                self.desk.reopen(self.cursors[folder])
+                self._note_flags(folder, unchecked)
+
+    def changed(self) -> set[str]:
+        """Returns the messages of which a copy has come, gone or been given a new UID."""
+        return {
+            sighting.copy.identity
+            for sighting in (*self.sightings.values(), *self._superseded)
+            if sighting.presence != Presence.THERE
+            or not sighting.is_live
+            or sighting.copy.folder in self._rebuilt
+        }
+
+    def lost_from(self, role: Role) -> set[str]:
+        return {
+            sighting.copy.identity
+            for sighting in (*self.sightings.values(), *self._superseded)
+            if sighting.role == role and not sighting.may_be_live
+        }
+
+    def observation(self, identities: Set[str], signs: Signs) -> Observation:
+        ledger, roles = self.desk.ledger, self.listing.roles
+        unchecked = [
+            Sighting(copy, roles[copy.folder], Presence.UNCHECKED)
+            for copy in filter(self._needs_checking, ledger.copies(identities))
+        ]
+        by_message = defaultdict(list)
+        for sighting in (*self.sightings.values(), *self._superseded, *unchecked):
+            by_message[sighting.copy.identity].append(sighting)
+        records, lessons = ledger.records(identities), ledger.lessons(identities)
+        cases = {
+            identity: Case(
+                records.get(identity), tuple(by_message[identity]), lessons.get(identity)
+            )
+            for identity in sorted(identities)
+        }
+        cursors = {name: cursor for name, cursor in self.cursors.items() if name in roles}
+        return Observation(cases, cursors, signs, self.contacts)
+
+    def _date(self, row: Row) -> float:
+        now = self.desk.now
+        return row.date if row.date and row.date < now + MAX_DATE_AHEAD else now
+
+    def _retries(self, folder: str) -> set[int]:
+        """Returns the UIDs whose headers failed to come before, and are due again."""
+        due = self.desk.unreadable.due_in(folder)
+        return due and due - {copy.uid for copy in self.desk.ledger.copies_in(folder)}
+
+    def _needs_checking(self, copy: Copy) -> bool:
+        return (
+            copy.folder in self.listing.roles
+            and copy.folder in self.cursors
+            and copy.folder not in self._rebuilt
+            and (copy.folder, copy.uid) not in self.sightings
+        )
+
+    def _note_flags(self, folder: str, copies: list[Copy]) -> None:
+        fetched = self.desk.mailbox.flags([copy.uid for copy in copies])
+        unanswered = {*fetched.refused, *fetched.postponed}
+        role = self.listing.roles[folder]
+        for copy in copies:
+            if row := fetched.rows.get(copy.uid):
+                self.note([Sighting(copy, role, Presence.THERE, row.flags or frozenset())])
+            elif copy.uid not in unanswered:
+                self.note([Sighting(copy, role, Presence.GONE)])
+
+    def _matched_again(self, before: Cursor, found: list[Sighting]) -> list[Sighting]:
+        """Gives the copies that we knew in a rebuilt folder their new UIDs."""
+        self._rebuilt.add(before.name)
+        known = defaultdict(list)
+        for copy in self.desk.ledger.copies_in(before.name):
+            known[copy.identity].append(copy)
+        last_known = max((s.copy.uid for s in found if s.copy.identity in known), default=0)
+        # Twins cannot be told apart now, so one is ours to remove only if all of them were.
+        moving = {identity for identity, copies in known.items() if all(c.moving for c in copies)}
+        matched = []
+        for sighting in sorted(found, key=lambda sighting: sighting.may_be_live, reverse=True):
+            identity, uid = sighting.copy.identity, sighting.copy.uid
+            if known.get(identity):
+                copy = known[identity].pop()._replace(uid=uid, moving=identity in moving)
+                sighting = sighting._replace(copy=copy, presence=Presence.THERE)
+            elif before.horizon and (sighting.date <= before.horizon or uid < last_known):
+                sighting = sighting._replace(is_old=True)
+            matched.append(sighting)
+        role = self.listing.roles[before.name]
+        for copies in known.values():
+            self._superseded += (Sighting(copy, role, Presence.GONE) for copy in copies)
+        return matched
+
+
+@contextmanager
+def tolerating_refusal() -> Iterator[None]:
+    """Keeps a folder that the server lists but will not open from stopping the filtering."""
+    try:
+        yield
+    except ConnectionLostError:
+        raise
+    except ServerError:
+        pass

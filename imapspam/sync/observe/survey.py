@@ -1,0 +1,165 @@
+"""Chooses what to look at, so that a pass costs what has changed, not what the mailbox holds."""
+
+import sys
+from collections.abc import Set
+from typing import NamedTuple
+
+from imapspam.imap.folders import INBOX, Role
+from imapspam.store.records import DAY, IN_JUNK, State
+from imapspam.sync.cases import Observation, Sighting, Signs
+from imapspam.sync.desk import Desk
+from imapspam.sync.observe.folders import (
+    ELSEWHERE,
+    junk_has_changed,
+    open_junk,
+    read_changed,
+    shelves,
+)
+from imapspam.sync.observe.listing import Listing
+from imapspam.sync.observe.reader import Reader
+from imapspam.sync.observe.visitors import back_from_junk, issued, visitors
+
+NEW_MAIL_SLACK = 2 * DAY
+RESCAN_LIMIT = 10_000  # newest messages read in a rebuilt inbox or Junk
+# After a correction, this much of the inbox's past is judged again, and this much of Junk's.
+INBOX_HINDSIGHT, JUNK_HINDSIGHT = 3 * DAY, 14 * DAY
+
+
+class Scope(NamedTuple):
+    last_pass: float
+    settle_before: float = 0  # 0 unless this round settles mail, which needs every folder
+    searching: bool = False  # something left Junk lately, and may yet turn up
+    allow_changed: bool = False
+
+
+class _Junk(NamedTuple):
+    """What a look at Junk showed."""
+
+    signs: Signs
+    issued: range = range(0)
+    hides_visitors: bool = False  # the server has no UIDNEXT
+    gained_mail: bool = False  # other than by our own moves
+
+
+def observe(desk: Desk, listing: Listing, scope: Scope) -> Observation:
+    """Looks at Junk and the inbox and, only if that could matter, at the other folders."""
+    ledger, reader = desk.ledger, Reader(desk, listing, _old_before(desk, scope))
+    wanted = ledger.unfinished() | ledger.due(scope.settle_before)
+    wanted -= desk.unreadable.resting_messages()
+    is_busy = wanted or scope.settle_before or scope.searching or scope.allow_changed
+    junk = _survey(reader, scope) if is_busy or junk_has_changed(reader) else None
+
+    view = desk.open(INBOX)
+    before = reader.stored[INBOX] if reader.is_continuous(INBOX, view) else None
+    arrivals = reader.read(INBOX, view, sys.maxsize if before else RESCAN_LIMIT)
+    if scope.settle_before or (before and view.size < before.size + len(arrivals)):
+        wanted |= ledger.watched()
+    if not (junk or wanted or reader.changed()):
+        return reader.observation(set(), Signs())
+    watched_junk = listing.folders(Role.JUNK)
+    listing.refresh()
+    wanted |= _in_question(reader, scope, junk)
+    # Now, because opening a large inbox a second time can cost the server more than all the rest.
+    reader.recheck(c for c in ledger.copies(wanted | reader.changed()) if c.folder == INBOX)
+
+    if not junk and (listing.folders(Role.JUNK) != watched_junk or _needs_survey(reader, arrivals)):
+        junk = _survey(reader, scope)
+        wanted |= _in_question(reader, scope, junk)
+    # Sent tells contacts and replies. All Mail's copy of what we may now move must not look like
+    # a rescue later.
+    if arrivals or (junk and junk.gained_mail):
+        read_changed(reader, (Role.SENT, Role.ALL) if arrivals else (Role.SENT,))
+
+    junk = junk or _Junk(Signs(), hides_visitors=not view.next_uid)
+    signs = junk.signs
+    if before:
+        seen_visitors = signs.junk_visitors or (None if junk.hides_visitors else 0)
+        reader.note(back_from_junk(arrivals, before, seen_visitors))
+        uids = issued(before, reader.cursors[INBOX])
+        # Some servers number all folders from one counter, so that every delivery leaves a gap.
+        if not (junk.issued and junk.issued[-1] in uids):
+            signs = signs._replace(inbox_visitors=visitors(uids, arrivals))
+    return _look_at(reader, wanted | reader.changed(), signs)
+
+
+def observe_messages(desk: Desk, listing: Listing, identities: Set[str]) -> Observation:
+    """Looks only at the known copies of some messages."""
+    listing.refresh()
+    return _look_at(Reader(desk, listing), identities, Signs())
+
+
+def recall_messages(desk: Desk, listing: Listing, identities: Set[str]) -> Observation:
+    """Returns what the ledger says of some messages, without asking the server."""
+    return Reader(desk, listing).observation(identities, Signs())
+
+
+def _look_at(reader: Reader, identities: Set[str], signs: Signs) -> Observation:
+    reader.recheck(reader.desk.ledger.copies(identities))
+    folders = (folder for folder, _ in reader.sightings)
+    return reader.observation(identities, signs._replace(shelves=shelves(reader, folders)))
+
+
+def _old_before(desk: Desk, scope: Scope) -> float:
+    """Our clock may be fast and a message's date may be false, so both must call mail old."""
+    latest = max((cursor.latest for cursor in desk.ledger.cursors().values()), default=0)
+    return min(scope.last_pass, latest or scope.last_pass) - NEW_MAIL_SLACK
+
+
+def _needs_survey(reader: Reader, arrivals: list[Sighting]) -> bool:
+    """Tells whether the inbox gained former junk, or lost mail that we are watching."""
+    known = reader.desk.ledger.records(sighting.copy.identity for sighting in arrivals).values()
+    return bool(reader.lost_from(Role.INBOX)) or any(record.state in IN_JUNK for record in known)
+
+
+def _survey(reader: Reader, scope: Scope) -> _Junk:
+    """Reads every folder that junk can go to, and Junk."""
+    reader.listing.refresh()
+    is_thorough = bool(scope.settle_before or scope.searching)
+    # Junk comes last: mail that leaves it meanwhile is then found by the next pass.
+    read_changed(reader, ELSEWHERE, trust_size=not is_thorough)
+    if not reader.listing.folders(Role.JUNK):
+        return _Junk(Signs(junk_is_new=True))
+    junk = _read_junk(reader, reader.listing.folders(Role.JUNK)[0], scope)
+    if junk.hides_visitors and reader.lost_from(Role.JUNK) and not is_thorough:
+        read_changed(reader, ELSEWHERE)
+    return junk
+
+
+def _read_junk(reader: Reader, junk: str, scope: Scope) -> _Junk:
+    ledger = reader.desk.ledger
+    view, fingerprint = open_junk(reader, junk)
+    before = reader.stored[junk] if reader.is_continuous(junk, view) else None
+    is_unchanged = fingerprint and reader.is_unchanged(junk, view, fingerprint)
+    arrivals = reader.read(junk, view, RESCAN_LIMIT, fingerprint)
+    if not is_unchanged or scope.settle_before:
+        reader.recheck(ledger.copies_in(junk))
+    uids = issued(before, reader.cursors[junk]) if before else range(0)
+    signs = Signs(
+        junk_visitors=visitors(uids, arrivals),
+        junk_size=before.size if before else 0,
+        junk_is_new=not before,
+    )
+    ours = ledger.in_state(State.MOVING)
+    gained = any(sighting.arrived and sighting.copy.identity not in ours for sighting in arrivals)
+    return _Junk(signs, uids, hides_visitors=not view.next_uid, gained_mail=gained)
+
+
+def _in_question(reader: Reader, scope: Scope, junk: _Junk | None) -> set[str]:
+    """Returns the messages whose fate the changes in Junk may affect."""
+    if not junk:
+        return set()
+    ledger, now = reader.desk.ledger, reader.desk.now
+    wanted = ledger.half_dragged(INBOX)
+    if junk.gained_mail:
+        wanted |= ledger.in_state(State.WAITING, seen_after=now - INBOX_HINDSIGHT)
+    turned_up = {
+        sighting.copy.identity
+        for sighting in reader.sightings.values()
+        if sighting.arrived and sighting.role != Role.JUNK
+    }
+    may_have_rescue = reader.lost_from(Role.JUNK) or any(
+        record.state in IN_JUNK for record in ledger.records(turned_up).values()
+    )
+    if may_have_rescue or scope.allow_changed:
+        wanted |= ledger.in_state(*IN_JUNK, seen_after=now - JUNK_HINDSIGHT)
+    return wanted

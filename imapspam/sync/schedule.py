@@ -1,0 +1,63 @@
+"""When a pass does more than look for new mail."""
+
+from imapspam.config import Filter
+from imapspam.imap.folders import Role
+from imapspam.store.database import Database
+from imapspam.store.ledger import Ledger
+from imapspam.store.notes import Note
+from imapspam.store.readiness import read_totals
+from imapspam.store.records import DAY
+from imapspam.sync.cases import Observation
+from imapspam.sync.observe.survey import Scope
+
+# Every folder is looked at this often, and at each pass for this long after Junk loses a message.
+SURVEY_SECONDS = 3600
+LEDGER_PERIOD = 90 * DAY
+SCREENING_STEP = 0.1  # presumed lessons are screened again when the spam changes by this share
+
+LAST_PASS: Note[float | None] = Note("last_pass", float, None)
+_LAST_SURVEY = Note("last_survey", float, 0.0)
+_JUNK_LOST_MAIL = Note("junk_lost_mail", float, 0.0)
+_ALLOWED: Note[list[str] | None] = Note("allowed", list[str], None)
+_SPAM_AT_SCREENING: Note[int | None] = Note("spam_at_screening", int, None)
+
+
+def scope_of(database: Database, settings: Filter, now: float, may_settle: bool) -> Scope:
+    period = settings.settle_days * DAY
+    # A negative age means that the clock was set back.
+    surveyed_lately = 0 <= now - _LAST_SURVEY.read(database) < min(period, SURVEY_SECONDS)
+    allowed = _ALLOWED.read(database)
+    return Scope(
+        last_pass=min(LAST_PASS.read(database) or now, now),
+        settle_before=now - period if may_settle and not surveyed_lately else 0,
+        searching=0 <= now - _JUNK_LOST_MAIL.read(database) < SURVEY_SECONDS,
+        allow_changed=allowed is not None and not set(settings.allow) <= set(allowed),
+    )
+
+
+def note_round(
+    database: Database, settings: Filter, scope: Scope, seen: Observation, now: float
+) -> None:
+    LAST_PASS.write(database, now)
+    if _ALLOWED.read(database) != settings.allow:
+        _ALLOWED.write(database, settings.allow)
+    if any(
+        case.at(Role.JUNK) and not any(sighting.may_be_live for sighting in case.sightings)
+        for case in seen.cases.values()
+    ):
+        _JUNK_LOST_MAIL.write(database, now)
+    if scope.settle_before:
+        _LAST_SURVEY.write(database, now)
+        Ledger(database).prune(now - LEDGER_PERIOD)
+
+
+def screening_is_due(database: Database) -> bool:
+    before, spam = _SPAM_AT_SCREENING.read(database), read_totals(database).spam
+    if before is None:  # so far there was nothing to screen, or the database has been migrated
+        note_screening(database)
+        return False
+    return abs(spam - before) > SCREENING_STEP * before
+
+
+def note_screening(database: Database) -> None:
+    _SPAM_AT_SCREENING.write(database, read_totals(database).spam)

@@ -1,0 +1,298 @@
+"""The decision functions, with no server or database: one row for each in docs/learning.md."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from imapspam.imap.folders import Role
+from imapspam.scoring.verdict import Score
+from imapspam.store.ledger import Kept
+from imapspam.store.records import (
+    DAY,
+    Copy,
+    Lesson,
+    Mover,
+    Origin,
+    Protection,
+    Reason,
+    Record,
+    State,
+)
+from imapspam.sync.cases import Case, Presence, Shelf, Sighting, Signs
+from imapspam.sync.decide.conclusions import conclude, ruling_on
+from imapspam.sync.decide.context import Context, Opinion
+from imapspam.sync.decide.events import decide_all, screening_again
+from imapspam.sync.decide.senders import Senders, sources_of
+from imapspam.sync.decisions import Learn
+from imapspam.text.envelope import Envelope
+
+NOW = 100 * DAY
+SENDER = "shop@far.example"
+SPAM, GOOD = Opinion(Score(2, "spam"), is_ready=True), Opinion(Score(-1, "ham"), is_ready=True)
+READ = frozenset({"\\seen"})
+SETTLING = Context(NOW, settle_before=NOW - 3 * DAY)
+FIRST_RUN = Context(NOW, is_first_run=True)
+
+
+def copy_in(role, presence, flags=frozenset(), **details):
+    role = Role(role)
+    envelope = Envelope("id", SENDER) if presence == Presence.NEW else None
+    return Sighting(
+        Copy(role.value, 1, "id"), role, presence, frozenset(flags), envelope, **details
+    )
+
+
+def new(role, flags=(), **details):
+    return copy_in(role, Presence.NEW, flags, **details)
+
+
+def there(role, flags=()):
+    return copy_in(role, Presence.THERE, flags)
+
+
+def gone(role):
+    return copy_in(role, Presence.GONE)
+
+
+def record(state, **details):
+    base = Record("id", State(state), Reason.SCORE, SENDER, "", False, False, 0, 0, NOW - 4 * DAY)
+    return base._replace(**details)
+
+
+def case(known, *sightings, lesson=None):
+    return Case(known, sightings, lesson and Lesson("id", *lesson))
+
+
+JUNKED = record("junked", mover=Mover.FILTER)
+PRESUMED = record("kept", presumed=True)
+SETTLED_GOOD = ("ham", Origin.SETTLED)
+A_RESCUE = case(JUNKED, gone("junk"), new("inbox"))
+
+
+def with_shelf(*shelf):
+    return Context(NOW, Signs(junk_size=20, shelves={"other": Shelf(*shelf)}))
+
+
+class Row(NamedTuple):
+    case: Case
+    outcome: str  # the state, and then the actions
+    opinion: Opinion = SPAM
+    context: Context = Context(NOW)
+    senders: Senders = Senders()
+    others: tuple = ()  # cases of the same round
+    screened_again: bool = False
+
+
+EVENTS = {
+    "The first run finds mail in Junk": [
+        Row(case(None, new("junk")), "junk learn-spam", context=FIRST_RUN),
+        Row(case(None, new("junk")), "junk", context=FIRST_RUN, senders=Senders(allow=[SENDER])),
+    ],
+    "The first run finds other mail": [
+        Row(case(None, new("inbox")), "kept learn-ham", context=FIRST_RUN),
+        Row(case(None, new("inbox")), "kept", Opinion(is_suspect=True), FIRST_RUN),
+    ],
+    "Presumed mail looks like spam later": [
+        Row(
+            case(PRESUMED, there("inbox"), lesson=SETTLED_GOOD),
+            "kept withdraw",
+            Opinion(is_suspect=True),
+            screened_again=True,
+        ),
+        Row(case(PRESUMED, there("inbox")), "kept learn-ham", Opinion(), screened_again=True),
+    ],
+    "Presumed mail is deleted unread": [
+        Row(case(PRESUMED._replace(watched=True), *copies, lesson=SETTLED_GOOD), outcome)
+        for copies, outcome in (
+            ([gone("inbox"), new("trash")], "kept withdraw"),
+            ([gone("inbox")], "kept withdraw"),
+            ([gone("inbox"), new("trash", READ)], "kept"),
+            ([gone("inbox"), new("archive")], "kept"),
+        )
+    ],
+    "New unread spam in the inbox": [Row(case(None, new("inbox")), "moving move")],
+    "New unread mail that is good or unsure": [
+        Row(case(None, new("inbox")), "waiting", GOOD),
+        Row(case(None, new("inbox")), "waiting", Opinion(Score(0.2, "unsure"), is_ready=True)),
+    ],
+    "New spam, with fewer than 40 good lessons or 10 spam": [
+        Row(case(None, new("inbox")), "waiting", Opinion(SPAM.score)),
+        Row(case(None, new("inbox")), "moving move", Opinion(SPAM.score, copy_of="dragged")),
+    ],
+    "New mail that is already read, answered or flagged": [
+        Row(case(None, new("inbox", [flag])), "waiting")
+        for flag in ("\\seen", "\\answered", "\\flagged")
+    ],
+    "Old mail turns up in the inbox": [Row(case(None, new("inbox", is_old=True)), "kept")],
+    "New mail that may have been rescued unseen": [
+        Row(case(None, new("inbox", is_back=True)), "waiting"),
+        Row(case(None, new("inbox", ["imapspam-moved"])), "waiting"),
+    ],
+    "You drag a message to Junk": [
+        Row(case(record("kept"), gone("inbox"), new("junk")), "junk learn-spam"),
+        Row(
+            case(record("waiting", changed_at=NOW), there("inbox")),
+            "moving move",
+            others=(case(record("kept"), gone("inbox"), new("junk")),),
+        ),
+    ],
+    "The provider puts a message in Junk": [
+        Row(case(None, new("junk")), "junk learn-spam"),
+        Row(case(None, new("junk")), "junk", senders=Senders(written_to={SENDER})),
+    ],
+    "The provider junks unread mail from an allowed sender": [
+        Row(known, outcome, senders=Senders(allow=["far.example"]))
+        for known, outcome in (
+            (case(None, new("junk")), "returning return"),
+            (case(None, new("junk", READ)), "junk"),
+            (case(record("waiting"), gone("inbox"), new("junk")), "junk learn-spam"),
+        )
+    ],
+    "Another machine moves a message to Junk": [
+        Row(case(None, new("junk", ["imapspam-moved"])), "junked"),
+        Row(case(record("waiting"), gone("inbox"), new("junk", ["imapspam-3fa9"])), "junked"),
+    ],
+    "A message goes from Junk to the inbox or Archive": [
+        Row(A_RESCUE, "rescued learn-ham"),
+        Row(case(JUNKED, gone("junk"), new("archive")), "rescued learn-ham"),
+        Row(case(JUNKED, gone("junk"), new("inbox"), new("trash")), "rescued learn-ham"),
+        Row(case(JUNKED, there("junk"), new("inbox")), "junked"),
+    ],
+    "A message goes from Junk to a folder that holds your good mail": [
+        Row(case(JUNKED, gone("junk"), new("other")), outcome, context=with_shelf(*shelf))
+        for shelf, outcome in (
+            ((True, True, 10, 0), "rescued learn-ham"),
+            ((True, False, 10, 0), "junk"),
+            ((True, True, 10, 3), "junk"),
+        )
+    ],
+    "A message goes from Junk to any other folder, or vanishes": [
+        Row(case(JUNKED, gone("junk"), new("other")), "junk", context=with_shelf(True, True, 0)),
+        Row(case(record("junk"), gone("junk"), new("trash")), "junk"),
+        Row(case(record("junk"), gone("junk")), "junk"),
+    ],
+    "Junk is renamed, or much of it goes anywhere but the inbox": [
+        Row(
+            case(JUNKED, gone("junk"), new("archive")),
+            "junk",
+            context=Context(NOW, Signs(junk_size=100)),
+            others=(case(JUNKED, gone("junk"), new("archive")),) * 5,
+        ),
+        Row(case(JUNKED, new("junk")), "junked", context=Context(NOW, Signs(junk_is_new=True))),
+        Row(A_RESCUE, "rescued learn-ham", others=(A_RESCUE,) * 300),
+    ],
+    "A rescue changes the verdict on unread mail that it junked in the last 14 days": [
+        Row(case(JUNKED, there("junk")), "returning return", GOOD, others=(A_RESCUE,)),
+        Row(case(JUNKED, there("junk")), "junked", SPAM, others=(A_RESCUE,)),
+        Row(case(JUNKED, there("junk")), "junked", GOOD),
+    ],
+    "A message is deleted from the inbox": [
+        Row(case(record("kept"), gone("inbox"), new("trash"), lesson=SETTLED_GOOD), "kept"),
+        Row(case(record("waiting"), gone("inbox"), new("trash", READ)), "waiting", GOOD, SETTLING),
+    ],
+    "After `settle_days`, what it moved is still unread in Junk": [
+        Row(case(JUNKED, there("junk")), "junk learn-spam", SPAM, SETTLING),
+        Row(case(JUNKED, there("junk")), "junk", GOOD, SETTLING),
+    ],
+    "What it moved is read in Junk and left there": [
+        Row(case(JUNKED, there("junk", READ)), "junk", SPAM, SETTLING)
+    ],
+    "After `settle_days`, inbox mail has been read, and kept or filed": [
+        Row(case(record("waiting"), there("inbox", READ)), "kept learn-ham", GOOD, SETTLING),
+        Row(case(record("waiting"), there("inbox", READ)), "kept", SPAM, SETTLING),
+        Row(case(record("waiting"), there("inbox")), "waiting", GOOD, SETTLING),
+    ],
+    "A folder is rebuilt, or old mail slides in or out of view": [
+        Row(
+            case(None, new("junk", is_old=True)),
+            "junk",
+            context=Context(NOW, Signs(junk_is_new=True)),
+        ),
+        Row(case(record("kept"), gone("inbox"), lesson=SETTLED_GOOD), "kept"),
+    ],
+    "Keywords such as `$Junk` change": [
+        Row(case(record("kept"), there("inbox", ["$junk"]), lesson=SETTLED_GOOD), "kept"),
+        Row(case(record("junk"), there("junk", ["$notjunk"])), "junk"),
+    ],
+}
+
+
+def test_every_documented_event_has_a_row():
+    page = (Path(__file__).parents[1] / "docs/learning.md").read_text("utf-8")
+    table = page.split("|---|---|\n")[1].split("\n\n")[0]
+    assert [line.split("|")[1].strip() for line in table.splitlines()] == list(EVENTS)
+
+
+@pytest.mark.parametrize(
+    "row", [pytest.param(row, id=event) for event, rows in EVENTS.items() for row in rows]
+)
+def test_event(row):
+    cases = {"id": row.case, **dict(enumerate(row.others))}
+    decisions = screening_again(cases) if row.screened_again else decide_all(cases, row.context)
+    decision = decisions["id"]
+    if decision.record.task:
+        decision = conclude(decision, row.case, row.opinion, row.senders, NOW)
+    actions = [
+        f"learn-{action.label}" if isinstance(action, Learn) else type(action).__name__.lower()
+        for action in decision.actions
+    ]
+    assert " ".join([decision.record.state, *actions]) == row.outcome
+
+
+def test_settling_keeps_a_protection():
+    spared = record("waiting", reason=Reason.MAYBE_RESCUED, protection=Protection.FROM_ALL)
+    known = case(spared, there("inbox", READ))
+    settled = conclude(
+        decide_all({"id": known}, SETTLING)["id"], known, SPAM, Senders(), NOW
+    ).record
+    assert (settled.reason, settled.protection) == (Reason.SUSPECT, Protection.FROM_ALL)
+
+
+def drag(day, **details):
+    return record("junk", identity=f"drag {day}", changed_at=day, missed_at=day, **details)
+
+
+def rescue(day, **details):
+    return record("rescued", identity=f"rescue {day}", changed_at=day, **details)
+
+
+OFFERS = {"audience": "bulk", "mailing": "offers far.example"}
+KEEPS = {"kept": {SENDER: [Kept("kept", SENDER, "", 0)]}}
+VIA_LIST = {"audience": "discussion", "mailing": "pat via talk"}
+
+
+@pytest.mark.parametrize(
+    ("history", "known", "message", "reason"),
+    [
+        ([drag(1)], {}, {}, "sender-dragged"),
+        ([drag(1)], {}, {"sender": "other@far.example"}, "score"),
+        ([drag(1)], {"own": {SENDER}}, {}, "score"),
+        ([drag(1)], {}, {"is_reply": True}, "reply"),
+        ([drag(1, forged=True)], {}, {}, "score"),
+        ([drag(1)], {}, {"authenticated": True}, "score"),
+        ([drag(1, **OFFERS)], KEEPS, OFFERS, "sender-dragged"),
+        ([drag(1, **OFFERS)], {}, {**OFFERS, "sender": "news@far.example"}, "sender-dragged"),
+        ([drag(1, **OFFERS)], {}, {}, "score"),
+        ([drag(1, **OFFERS)], {}, {**OFFERS, "mailing": "orders far.example"}, "score"),
+        ([drag(1, **VIA_LIST)], {}, VIA_LIST, "sender-dragged"),
+        ([drag(1, **VIA_LIST)], {}, {**VIA_LIST, "mailing": "sam via talk"}, "score"),
+        ([drag(1), drag(1, subject="same thread")], KEEPS, {}, "score"),
+        ([drag(1), drag(2)], KEEPS, {}, "sender-dragged"),
+        ([drag(1), drag(2)], {"kept": {SENDER: [Kept("later", SENDER, "", 3)]}}, {}, "score"),
+        ([drag(1), drag(2)], {"written_to": {SENDER}}, {}, "contact"),
+        ([drag(1), drag(2), drag(3)], {"written_to": {SENDER}}, {}, "sender-dragged"),
+        ([drag(1), rescue(2)], {}, {}, "sender-rescued"),
+        ([rescue(1), drag(2)], KEEPS, {}, "score"),
+        ([rescue(1), drag(2, forged=True)], {}, {}, "sender-rescued"),
+        ([rescue(1)], {}, {"forged": True}, "score"),
+        ([rescue(1, authenticated=True)], {}, {}, "score"),
+    ],
+)
+def test_what_drags_and_rescues_mean_for_a_sender(history, known, message, reason):
+    corrections = {}
+    for correction in history:
+        for source in sources_of(correction):
+            corrections.setdefault(source, []).append(correction)
+    senders = Senders(corrections=corrections, **known)
+    assert ruling_on(record("waiting", **message), GOOD, senders).reason == reason

@@ -1,0 +1,104 @@
+"""A second machine on the same mailbox, and an old backup."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.mail import good, many, spam
+from tests.support.user import SEEN
+
+WITH_AND_WITHOUT_KEYWORDS = ["dovecot", "icloud", "outlook", "netease"]
+
+
+@pytest.mark.parametrize("profile", WITH_AND_WITHOUT_KEYWORDS)
+@pytest.mark.parametrize("batch", [[spam(1)], [spam(2), good(1), spam(1), spam(3), good(2)]])
+def test_a_rescue_holds_on_a_second_machine(new_box, profile, batch):
+    box = new_box(profile).train()
+    other = box.second_machine()
+    box.user.deliver(*batch)
+    box.once()
+    box.user.drag(spam(1), "junk", "inbox")
+    other.once()
+    assert box.user.where(spam(1)) == ["inbox"]
+    box.user.deliver(spam(9, From="new@spam.example"))
+    other.once()
+    assert box.user.where(spam(9)) == ["junk"]
+
+
+@pytest.mark.parametrize("profile", WITH_AND_WITHOUT_KEYWORDS)
+def test_a_rescue_holds_after_a_backup_replaces_a_damaged_database(new_box, profile):
+    box = new_box(profile).train()
+    box.cli("backup", box.folder / "copy")
+    box.user.deliver(spam(1))
+    box.once()
+    box.user.drag(spam(1), "junk", "inbox")
+    box.once()
+    box.database.write_bytes(b"garbage" * 999)
+    assert box.cli("restore", box.folder / "copy").status == 0
+    box.run()
+    box.cli("sweep", "--yes")
+    assert box.user.where(spam(1)) == ["inbox"]
+
+
+def test_another_machines_move_is_no_drag(box):
+    other = box.second_machine()
+    box.user.deliver(spam(1))
+    box.once()
+    other.once()
+    assert (other.learned(), other.status()["last_30_days"]["missed"]) == ((0, 0), 0)
+
+
+@pytest.mark.parametrize("profile", ["icloud", "netease"])
+def test_two_passes_at_once_double_nothing(new_box, profile):
+    """The first machine makes its pass at each step of the second one's move in turn."""
+    box = new_box(profile).train()
+    other = box.second_machine()
+    for number, verb in enumerate(["SELECT", "UID STORE", "UID COPY"], 1):
+        box.user.deliver(spam(number))
+        box.while_paused_after(verb, other)
+        for machine in (box, other, box):
+            machine.once()
+        assert box.user.where(spam(number)) == ["junk"]
+
+
+def test_two_claims_at_once_are_settled_at_the_next_pass(new_box):
+    box = new_box("icloud").train()
+    box.user.deliver(spam(1))
+    box.relay.after = lambda c: "imapspam-" in c and box.user.flag(spam(1), b"imapspam-zzzz")
+    box.once()
+    assert box.user.where(spam(1)) == ["inbox"]
+    box.relay.after = lambda command: None
+    box.run()
+    assert box.user.where(spam(1)) == ["junk"]
+
+
+def test_mail_stored_under_format_1_keeps_its_lesson_and_protection(new_box):
+    """The fixture's rescue is given the identity that format 1 computed for a raw GBK subject."""
+    box = new_box()
+    box.database.parent.mkdir(parents=True)
+    with gzip.open(Path(__file__).parent / "fixtures/format-1.sqlite3.gz") as stored:
+        with box.database.open("wb") as file:
+            shutil.copyfileobj(stored, file)
+    [(identity,)] = box.sql("SELECT identity FROM messages WHERE state = 'rescued'")
+    for table in ("messages", "copies", "lessons", "documents"):
+        box.sql(
+            f"UPDATE {table} SET identity = ? WHERE identity = ?",
+            "8e7ebb6ad01d9a08f1086d762102406c",
+            identity,
+        )
+    box.user.deliver(*many(good, 3), flags=[SEEN])
+    box.configure({"block": ["spam.example"]})
+    box.once()
+    before = box.status()
+    rescued = spam(1, Subject="SUBJECT")
+    rescued = rescued._replace(
+        raw=rescued.raw.replace(b"SUBJECT", "本公司代开各类发票".encode("gbk"))
+    )
+    box.user.deliver(rescued, spam(2))
+    box.run()
+    assert (box.user.where(rescued), box.user.where(spam(2))) == (["inbox"], ["junk"])
+    box.user.drag(rescued, "inbox", "junk")
+    box.run()
+    assert (box.status()["spam"], box.status()["ham"]) == (before["spam"] + 1, before["ham"] - 1)
