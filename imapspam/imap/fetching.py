@@ -11,7 +11,6 @@ from imapspam.language import Phrase
 
 WITNESSES = 3  # other messages that must fail too before we blame the server
 WITNESS_BYTES = 64 << 10
-HANG_UPS_OF_ONE_MESSAGE = 3  # at most: once in its batch, and twice alone
 FAILURES_BETWEEN_CHECKS = 12  # more than halving a batch down to one message takes
 MAX_PASSING_REFUSALS = 60  # in one pass; what is still missing then waits for another
 
@@ -63,7 +62,8 @@ class Fetcher:
             missing = [uid for uid in group if uid not in fetched.rows]
             if reply.ok or not missing:
                 continue
-            if len(uids) > 1 and self._is_time_to_check(reply):
+            is_time_to_check = self._failures_in_a_row % FAILURES_BETWEEN_CHECKS == 1
+            if is_time_to_check and len(uids) > 1:
                 self._check_server(items, reply, uids[-1], {*fetched.refused, *fetched.postponed})
             if reply.status == HUNG_UP and (len(group) > 1 or missing[0] not in interrupted):
                 # Halving would cost a login at each step, so go on one message at a time.
@@ -96,12 +96,6 @@ class Fetcher:
             elif reply.ok:
                 fetched.refused.append(row.uid)
         return reply
-
-    def _is_time_to_check(self, reply: Reply) -> bool:
-        """A refusal is checked at once, as that is cheap. After a hang-up it may cost logins."""
-        if reply.status == HUNG_UP:
-            return self._failures_in_a_row == HANG_UPS_OF_ONE_MESSAGE
-        return self._failures_in_a_row % FAILURES_BETWEEN_CHECKS == 1
 
     def _check_server(self, items: str, reply: Reply, newest: int, known_bad: set[int]) -> None:
         """Asks for an old, a middling and a new message, and raises if none of them comes."""
