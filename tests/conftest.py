@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from imapspam.demo.server import embedded_server
+from tests.support import cyrus as cyrus_support
 from tests.support import dovecot as dovecot_support
 from tests.support.box import Box
 from tests.support.profiles import PROFILES
@@ -38,6 +39,14 @@ def dovecot():
         yield server
 
 
+@pytest.fixture(scope="session")
+def cyrus():
+    if reason := cyrus_support.unavailable():
+        pytest.fail(reason)
+    with cyrus_support.Cyrus() as server:
+        yield server
+
+
 @pytest.fixture
 def token_server():
     with closing(TokenServer()) as server:
@@ -46,20 +55,23 @@ def token_server():
 
 @pytest.fixture
 def new_box(request, tmp_path):
-    """Makes an empty mailbox on pymap, or on Dovecot posing as a provider."""
+    """Makes an empty mailbox on pymap, on Cyrus, or on Dovecot posing as a provider."""
     with ExitStack() as stack:
 
         def make(profile="dovecot", name="box"):
             if profile == "pymap":
                 server = stack.enter_context(embedded_server())
                 return stack.enter_context(Box(tmp_path / name, *server))
+            if profile == "cyrus":
+                server = request.getfixturevalue("cyrus")
+                return stack.enter_context(Box.on(server, tmp_path / name))
             server = request.getfixturevalue("dovecot")
             return stack.enter_context(Box.on(server, tmp_path / name, profile))
 
         yield make
 
 
-@pytest.fixture(params=["pymap", *PROFILES])
+@pytest.fixture(params=["pymap", *PROFILES, *(["cyrus"] if cyrus_support.UNPACKED else [])])
 def anywhere(request, new_box):
     """An empty mailbox, on each server in turn."""
     return new_box(request.param)

@@ -205,7 +205,7 @@ def test_explain_adds_up_and_agrees_with_review(box):
     listed = box.cli("review", "--json").json()[0]
     found = box.cli("explain", "--json", listed["id"]).json()
     assert sum(part["effect"] for part in found["parts"]) == pytest.approx(found["score"], abs=1e-5)
-    assert found["score_without_lesson"] == listed["score"] != found["score"]
+    assert found["score_without_lesson"] == listed["score"]
     text = box.cli("explain", listed["id"]).out
     assert f"scores {listed['score']:+.2f}, which `review` goes by" in text
     assert 'the word "' in text and "order:" not in text

@@ -1,7 +1,6 @@
 """A second machine on the same mailbox, and an old backup."""
 
 import gzip
-import shutil
 from pathlib import Path
 
 import pytest
@@ -78,9 +77,8 @@ def test_mail_stored_under_format_1_keeps_its_lesson_and_protection(new_box):
     """The fixture's rescue is given the identity that format 1 computed for a raw GBK subject."""
     box = new_box()
     box.database.parent.mkdir(parents=True)
-    with gzip.open(Path(__file__).parent / "fixtures/format-1.sqlite3.gz") as stored:
-        with box.database.open("wb") as file:
-            shutil.copyfileobj(stored, file)
+    stored = Path(__file__).parent / "fixtures/format-1.sqlite3.gz"
+    box.database.write_bytes(gzip.decompress(stored.read_bytes()))
     [(identity,)] = box.sql("SELECT identity FROM messages WHERE state = 'rescued'")
     for table in ("messages", "copies", "lessons", "documents"):
         box.sql(

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Set
 
 from imapspam.config import Account, Filter
+from imapspam.imap.folders import INBOX, Role
 from imapspam.imap.mailbox import Mailbox
 from imapspam.store.database import Database
 from imapspam.store.ledger import MAILBOX, Ledger
@@ -97,7 +98,8 @@ class Pass:
         self._transferred.clear()
         for number in range(MAX_ROUNDS):
             seen, decisions = self._observe_and_decide(number == 0 and not self._defers_tasks)
-            moves = carry_out(self.desk, decisions.values(), seen.cursors)
+            junk = seen.cursors[self._listing.folders(Role.JUNK)[0]]
+            moves = carry_out(self.desk, decisions.values(), seen.cursors[INBOX], junk)
             self.report.moved += moves.to_junk
             self.report.returned += moves.to_inbox
             self._transferred |= {record.identity for record in (*moves.to_junk, *moves.to_inbox)}

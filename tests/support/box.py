@@ -223,10 +223,6 @@ class Box:
             self.user.client.rename_folder("INBOX", "Old")
             self.user.client.delete_folder("Old")
             return
-        # A session that outlives the index takes the new one for corrupt, and deletes it.
         self.user.client.logout()
-        eventually(lambda: self.server.sessions(self.username) == 0)
-        mail = self.server.home(self.username) / "mail"
-        for file in (*mail.glob("dovecot.*index*"), mail / "dovecot-uidlist"):
-            file.unlink(missing_ok=True)
+        self.server.renew_inbox(self.username)
         self.user.connect()

@@ -1,10 +1,10 @@
 """The only changes that we make to a mailbox."""
 
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
-from imapspam.imap.folders import INBOX, Role
+from imapspam.imap.folders import INBOX
 from imapspam.store.database import Database
 from imapspam.store.notes import Note
 from imapspam.store.records import Cursor, Mover, Record
@@ -31,9 +31,7 @@ def claim_keyword(database: Database) -> str:
     return _CLAIM_KEYWORD.read(database)
 
 
-def carry_out(desk: Desk, decisions: Collection[Decision], cursors: Mapping[str, Cursor]) -> Moves:
-    inbox = cursors[INBOX]
-    junk = next(cursor for cursor in cursors.values() if cursor.role == Role.JUNK)
+def carry_out(desk: Desk, decisions: Collection[Decision], inbox: Cursor, junk: Cursor) -> Moves:
     for folder in (inbox, junk):
         _remove_originals(desk, folder, decisions)
     outbound, inbound = (_by_uid(decisions, kind) for kind in (Move, Return))

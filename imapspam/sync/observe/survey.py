@@ -17,7 +17,7 @@ from imapspam.sync.observe.folders import (
 )
 from imapspam.sync.observe.listing import Listing
 from imapspam.sync.observe.reader import Reader
-from imapspam.sync.observe.visitors import back_from_junk, issued, visitors
+from imapspam.sync.observe.visitors import back_from_junk, issued, share_a_counter, visitors
 
 NEW_MAIL_SLACK = 2 * DAY
 RESCAN_LIMIT = 10_000  # newest messages read in a rebuilt inbox or Junk
@@ -76,8 +76,7 @@ def observe(desk: Desk, listing: Listing, scope: Scope) -> Observation:
         seen_visitors = signs.junk_visitors or (None if junk.hides_visitors else 0)
         reader.note(back_from_junk(arrivals, before, seen_visitors))
         uids = issued(before, reader.cursors[INBOX])
-        # Some servers number all folders from one counter, so that every delivery leaves a gap.
-        if not (junk.issued and junk.issued[-1] in uids):
+        if not share_a_counter(uids, junk.issued):
             signs = signs._replace(inbox_visitors=visitors(uids, arrivals))
     return _look_at(reader, wanted | reader.changed(), signs)
 

@@ -8,6 +8,7 @@ from imapspam.sync.cases import Sighting
 # Without UIDNEXT, Junk cannot confirm a gap in the inbox. A wider one is then put down to a
 # server that does not count its UIDs one by one.
 WIDEST_UNCONFIRMED_GAP = 20
+YOUNG_FOLDER_UIDS = 1000  # every folder starts at 1, so such UIDs coincide by chance
 
 
 def issued(before: Cursor, after: Cursor) -> range:
@@ -17,6 +18,11 @@ def issued(before: Cursor, after: Cursor) -> range:
 
 def visitors(uids: range, arrivals: Sequence[Sighting]) -> int:
     return len(uids) - sum(sighting.copy.uid in uids for sighting in arrivals)
+
+
+def share_a_counter(inbox: range, junk: range) -> bool:
+    """Some servers number all folders from one counter, so that every delivery leaves a gap."""
+    return bool(junk) and junk[-1] in inbox and junk[-1] > YOUNG_FOLDER_UIDS
 
 
 def back_from_junk(
