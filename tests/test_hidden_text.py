@@ -1,6 +1,8 @@
 """Text that a reader cannot see is not read, and text that a reader can see always is."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from imapspam.text.tokens import tokenize
 from tests.test_reading import message, multipart, words
@@ -84,6 +86,9 @@ SHOWN = {
     "white in a blue cell": "<table><tr bgcolor=blue><td style=color:#fff>TEXT</table>",
     "white on a sheet's blue": "<style>.a{background:#00f}</style>"
     "<div class=a><p style=color:#fff>TEXT</div>",
+    "in a long newsletter": f"<style>{''.join(f'td .c{n}{{background:blue}}' for n in range(300))}"
+    f"</style><table><td>{''.join(f'<p class=c{n}><br><br><br>' for n in range(300))}"
+    "<b style=color:#fff>TEXT</b></table>",
     "white on a picture": "<table background=a.png><td style=color:#fff>TEXT</table>",
     "a restored size": "<div style=font-size:0><p style=font-size:1rem>TEXT</div>",
     "a size restored by a sheet": "<style>.a{font-size:small}</style>"
@@ -143,3 +148,28 @@ def test_a_plain_alternative_that_says_something_else_is_not_read():
     assert PADDING[0] not in alternatives(text, "<p>otter")
     assert "walrus" in alternatives(f"walrus {text}", f"<p>{text}")
     assert PADDING[0] in words(multipart(message(text), message("<p>otter", "text/html")))
+
+
+SPLINTERS = [
+    *"{}();:,\\\"'%-.#!@\0",
+    "/*",
+    "1e99",
+    "var(--c",
+    "lab(",
+    "color(",
+    "calc(",
+    "none",
+    "é",
+]
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(HIDING_STYLES + HARMLESS_STYLES),
+    st.lists(st.tuples(st.integers(0, 50), st.sampled_from(SPLINTERS)), max_size=4),
+)
+def test_a_broken_style_hides_nothing_outside_its_element(style, edits):
+    for at, splinter in edits:
+        style = style[:at] + splinter + style[at:]
+    inline = style.replace('"', "&quot;")
+    assert "otter" in words(page(f'<style>.k{{{style}}}</style><p class=k style="{inline}">a</p>'))

@@ -256,9 +256,11 @@ NOISE = random.Random(1).randbytes(400)
         b"> " + base64.encodebytes(NOISE).replace(b"\n", b"\n> "),
         base64.b64encode(NOISE),
         NOISE.hex().encode(),
-        binascii.b2a_uu(NOISE[:45], backtick=True) * 3,
+        b"begin 644 a.zip\n" + binascii.b2a_uu(bytes(5) + NOISE[:40]) * 3 + binascii.b2a_uu(b"end"),
+        base64.urlsafe_b64encode(NOISE),
+        b"data:image/png;base64," + base64.b64encode(NOISE),
     ],
-    ids=["armour", "quoted", "one line", "hexadecimal", "uuencode"],
+    ids=["armour", "quoted", "one line", "hexadecimal", "uuencode", "for addresses", "picture"],
 )
 def test_encoded_data_is_not_words(blob):
     assert words(message(b"before\n" + blob + b"\nthen after")) == {"before", "then", "after"}

@@ -4,10 +4,20 @@ import re
 
 SHORTEST_LINE = 56  # of encoded data; encoders write 60 to 76 characters
 
-# Base64 and hexadecimal, a line of uuencode, and a line of a binary patch by Git.
-_LINE = re.compile(r"[A-Za-z0-9+/]+={0,2}|M[!-`]{60}|z[!#-&(-+\-0-9;-Z^-~]{65}")
+_LINE = re.compile(
+    r"[A-Za-z0-9+/]+={0,2}"  # base64 or hexadecimal
+    r"|(?=.*[0-9])(?=.*[a-z][A-Z])[A-Za-z0-9_-]+={0,2}"  # base64 for addresses
+    r"|.{0,100};base64,.*"  # a picture in the text
+    r"|z[!#-&(-+\-0-9;-Z^-~]{65}"  # a binary patch by Git
+)
+_UUENCODED = re.compile(r"begin [0-7]{3} .{1,200}\n(?:M[ -`]{60}\r?\n)++(?:[!-L][ -`]{0,60}\r?\n)?")
 # The shorter last line, or a checksum. It has a character that a plain word would not.
 _LAST_LINE = re.compile(r"=?(?=.*(?:[0-9+/=]|[a-z][A-Z]))[A-Za-z0-9+/]+={0,2}|=[A-Za-z]{4}")
+
+
+def without_uuencoded(text: str) -> str:
+    """These lines may hold spaces, so they go before the text is cut into pieces."""
+    return _UUENCODED.sub("", text)
 
 
 def without_blobs(pieces: list[str]) -> list[str]:

@@ -126,7 +126,11 @@ def _view(tree: LexborHTMLParser) -> _View:
             tag, attributes = node.tag or "", node.attributes
             if attributes or tag in STYLED_TAGS:
                 look, gap = appearance(tag.removesuffix(_RENAMED), attributes, look)
-                if link := attributes.get("href") or attributes.get("src"):
+                if (
+                    link := attributes.get("href")
+                    or attributes.get("src")
+                    or attributes.get("action")
+                ):
                     if look.removed and "href" in attributes:
                         view.hidden_links.add(len(view.links))
                     view.links.append(link)

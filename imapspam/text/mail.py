@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from imapspam.text.blobs import without_blobs
+from imapspam.text.blobs import without_blobs, without_uuencoded
 from imapspam.text.charsets import to_text
 from imapspam.text.headers import Headers
 from imapspam.text.html import read_html
@@ -78,7 +78,7 @@ def _add_text(mail: Mail, text: str) -> None:
 
 def _tidied(text: str) -> str:
     # White space and invisible padding go first, so that they cannot push text past the limit.
-    pieces = visible(text).split(maxsplit=MAX_TEXT_CHARACTERS // 2)
+    pieces = without_uuencoded(visible(text)).split(maxsplit=MAX_TEXT_CHARACTERS // 2)
     return undisguised(" ".join(without_blobs(pieces))[:MAX_TEXT_CHARACTERS])
 
 

@@ -5,6 +5,7 @@ only the rules that bear on visibility, hold on a certain screen and fit into th
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 from imapspam.text.css import declarations, lengths, simplified
 
 MAX_SHEET_CHARACTERS = 200_000
+MAX_SELECTOR_CHARACTERS = 300  # also of an at-rule's condition
 MAX_CONDITIONS = 4  # at-rules inside one another
 # A step is one character of a selector tried on one element, and takes about a nanosecond.
 MAX_STEPS = 300_000_000
@@ -24,7 +26,7 @@ class Screen(NamedTuple):
     scheme: str
 
 
-DESKTOP, PHONE = Screen(1000, "light"), Screen(375, "dark")
+DESKTOP, PHONE = Screen(1280, "light"), Screen(320, "dark")
 
 
 class Rule(NamedTuple):
@@ -37,6 +39,7 @@ _UP_TO_BRACE = re.compile(r"([^{}]*)([{}]|\Z)")
 _SELECTOR = re.compile(r"(?:[^,(]|\([^)]*\)?)+")
 _NAME = re.compile(r"(?<=[.#])[\w-]+")
 _TAG_NAME = re.compile(r"(?<![^\s>+~(])[\w-]+")
+_COMBINATOR = re.compile(r"[\s>+~]")
 _SEARCHING = re.compile(r"[\s~]|:nth")  # these look through ancestors or siblings
 # Each selector inside another multiplies the work, and mail clients support none of these.
 _NESTED = re.compile(r"(?i):has\(|\\.*\(|:(?!nth)[\w-]+\([^)]*[(\s~]|\([^)]*of")
@@ -58,8 +61,9 @@ def sheets_by_screen(
     )
     rules = list(_rules(css[:MAX_SHEET_CHARACTERS]))
     if rules:
-        in_use = (_with_tags(rule, renamed) for rule in _in_use(rules, tree, has_doctype))
-        rules = list(_within_budget(in_use, len(tree.css("*"))))
+        names = _names_in(tree)
+        in_use = (_with_tags(rule, renamed) for rule in _in_use(rules, names, has_doctype))
+        rules = list(_within_budget(in_use, names, len(tree.css("*"))))
     desktop, phone = (
         "".join(
             f"{rule.selector}{{{rule.block}}}"
@@ -102,14 +106,18 @@ def _rules(css: str) -> Iterator[Rule]:
                     yield Rule(tuple(opened), selector.strip(), block)
 
 
-def _in_use(rules: list[Rule], tree: LexborHTMLParser, has_doctype: bool) -> Iterator[Rule]:
-    """Leaves out the rules for classes and ids that the page lacks, which are most."""
-    names = {
+def _names_in(tree: LexborHTMLParser) -> Counter[str]:
+    """Counts the elements of each class and id."""
+    return Counter(
         name
         for attribute in ("class", "id")
         for node in tree.css(f"[{attribute}]")
         for name in (node.attrs.get(attribute) or "").split()
-    }
+    )
+
+
+def _in_use(rules: list[Rule], names: Counter[str], has_doctype: bool) -> Iterator[Rule]:
+    """Leaves out the rules for classes and ids that the page lacks, which are most."""
     # Without a doctype, browsers match names in any letter case.
     spellings = {} if has_doctype else {name.lower(): name for name in sorted(names)}
 
@@ -118,9 +126,13 @@ def _in_use(rules: list[Rule], tree: LexborHTMLParser, has_doctype: bool) -> Ite
 
     for rule in rules:
         selector = _NAME.sub(as_in_page, rule.selector)
-        is_plain = not any(mark in selector for mark in "([\\")
-        if not is_plain or names.issuperset(_NAME.findall(selector)):
+        if all(name in names for name in _required_names(selector)):
             yield Rule(rule.conditions, selector, rule.block)
+
+
+def _required_names(selector: str) -> list[str]:
+    """Returns the classes and ids that must be there for a selector to match, if that is plain."""
+    return [] if any(mark in selector for mark in "([\\") else _NAME.findall(selector)
 
 
 def _with_tags(rule: Rule, renamed: Mapping[str, str]) -> Rule:
@@ -128,19 +140,25 @@ def _with_tags(rule: Rule, renamed: Mapping[str, str]) -> Rule:
     return Rule(rule.conditions, selector.replace(":link", "[href]"), rule.block)
 
 
-def _within_budget(rules: Iterator[Rule], elements: int) -> Iterator[Rule]:
+def _within_budget(rules: Iterator[Rule], names: Counter[str], elements: int) -> Iterator[Rule]:
     steps_left = MAX_STEPS
     for rule in rules:
-        tries = elements * elements // 2 if _SEARCHING.search(rule.selector) else elements
-        steps = tries * len(rule.selector) + elements * len(rule.block) * STEPS_TO_COPY
-        if steps <= steps_left and len(rule.selector) < 300 and not _NESTED.search(rule.selector):
+        selector = rule.selector
+        if len(selector) > MAX_SELECTOR_CHARACTERS or _NESTED.search(selector):
+            continue
+        # Only an element that fits the selector's last part starts a search or gets a copy.
+        last_part = _COMBINATOR.split(selector)[-1] if _required_names(selector) else ""
+        matches = min((names[name] for name in _required_names(last_part)), default=elements)
+        tries = elements + (matches * elements // 2 if _SEARCHING.search(selector) else 0)
+        steps = tries * len(selector) + matches * len(rule.block) * STEPS_TO_COPY
+        if steps <= steps_left:
             steps_left -= steps
             yield rule
 
 
 def _holds(condition: str, screen: Screen) -> bool:
     """Says whether the rules inside an at-rule apply on a screen."""
-    condition = condition[:300].lower()
+    condition = condition[:MAX_SELECTOR_CHARACTERS].lower()
     if condition.startswith("@media"):
         queries = condition.removeprefix("@media").split(",")
         return any(_query_holds(query.strip(), screen) for query in queries)
