@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "run",
     "status": "status",
     "review": "corrections",
+    "report": "report",
     "explain": "explain",
     "undo": "corrections",
     "sweep": "corrections",

@@ -79,12 +79,14 @@ def bar_chart(x: Axis, y: Axis, series: Sequence[Series], mark: h.Node = None) -
 
 
 def line_chart(x: Axis, y: Axis, x_values: Iterable[float], series: Sequence[Series]) -> h.Element:
+    """Draws each series in steps: a value holds until the next one."""
     across, lines = [x.percent(value) for value in x_values], []
     for _, colour, values in series:
         # Of the points that fall on one spot across, the last stands for them all.
         points = dict(zip(across, values, strict=True))
-        text = " ".join(f"{left},{100 - y.percent(value):.1f}" for left, value in points.items())
-        lines.append(h.polyline(class_=colour, points=text))
+        steps = "".join(f"H{left}V{100 - y.percent(value):.1f}" for left, value in points.items())
+        start = 100 - y.percent(values[0]) if values else 0
+        lines.append(h.path(class_=colour, d=f"M0 {start:.1f}{steps}"))
     return _figure(x, y, series, h.svg(viewBox="0 0 100 100", preserveAspectRatio="none")[lines])
 
 
