@@ -85,7 +85,7 @@ def main():
     ):
         page = (kept or Path(folder, "report.html")).absolute()
         live(box, page)
-        photograph(page, PICTURE, "960,900", Path(folder, "browser"))
+        photograph(page, PICTURE, "960,830", Path(folder, "browser"))
 
 
 if __name__ == "__main__":

@@ -165,6 +165,17 @@ def test_mail_is_read_in_a_child_whose_death_is_a_failure_that_passes(box):
         assert "numpy" not in Path(f"/proc/{process.pid}/maps").read_text()
 
 
+def test_it_signs_in_with_oauth(new_box, token_server):
+    box = new_box("outlook").fill()
+    oauth = {"provider": "microsoft", "client_id": "my-client", "token_file": "tokens"}
+    urls = {"token_url": f"{token_server.url}/token", "sign_in_url": f"{token_server.url}/sign-in"}
+    box.configure(password_file=None, oauth=oauth | urls)
+    assert box.cli("login").status == 0
+    with daemon(box, 3600):
+        eventually(lambda: box.relay.count("IDLE"))
+        assert token_server.refreshes and box.status()["state"] == "filtering"
+
+
 def children(process):
     listings = Path(f"/proc/{process.pid}/task").glob("*/children")
     return [int(child) for listing in listings for child in listing.read_text().split()]

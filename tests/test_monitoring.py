@@ -268,3 +268,14 @@ def test_lessons_without_an_account_filter_nothing(tmp_path):
     cli("train", "--spam", tmp_path / "a.eml")
     outcome = cli("status", "--check")
     assert outcome.status == 1 and "imapspam init" in outcome.out
+
+
+def test_status_gives_the_threshold_and_the_mail_that_is_set_aside(box):
+    box.configure(filter={"threshold": 1.5})
+    box.user.deliver(spam(1))
+    box.relay.before = lambda command: "BODY.PEEK[]" in command and "NO cannot read it"
+    box.once()
+    status, out = box.status(), box.cli("status").out
+    assert status["unreadable"] == 1 and status["threshold"]["value"] >= 1.5
+    assert "{value:+.2f}; about 1 in {one_in} ".format(**status["threshold"]) in out
+    assert "1 that cannot be read" in out

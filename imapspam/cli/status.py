@@ -97,6 +97,7 @@ def _read_database(status: Status, path: Path, settings: Filter, now: float) -> 
         if settings.method == "weighted":
             status.threshold = read_threshold(database, settings.threshold)
         status.last_30_days = ledger.tally(now - 30 * DAY)
+        status.unreadable = ledger.unreadable_count()
         status.last_success = LAST_SUCCESS.read(database)
         if not status.last_error and (error := OLD_LAST_ERROR.read(database)):
             if status.last_success and status.last_success >= error.time:
