@@ -135,14 +135,13 @@ def sizes(views):
 
 
 @pytest.mark.parametrize("profile", ["dovecot", "icloud"])
-def test_many_folders_are_listed_and_counted_in_one_round_trip(new_box, profile):
+def test_many_folders_are_listed_in_one_round_trip_and_counted_in_another(new_box, profile):
     box = new_box(profile)
     names = with_folders(box, 40)
     expected = {name: int(name == names[3]) for name in names}
     with mailbox_of(box) as mailbox:
         before = box.relay.round_trips
-        roles, views = mailbox.survey([*names, *box.user.folders.values(), "Removed since"])
-        assert (roles["Junk"], sizes(views)) == ("junk", expected)
+        assert mailbox.roles().keys() >= set(names)
         assert sizes(mailbox.peek_all(names)) == expected
         assert box.relay.round_trips - before == 2
         assert mailbox.peek_all(["Removed since", "Archive"]).keys() == {"Archive"}
@@ -158,8 +157,9 @@ def test_a_server_that_dislikes_pipelining_is_asked_one_at_a_time(
     names = with_folders(box, 12)
     box.relay.pipelined = mistreatment
     with mailbox_of(box) as mailbox:
-        assert sum(sizes(mailbox.survey(names)[1]).values()) == 1
+        assert sum(sizes(mailbox.peek_all(names)).values()) == 1
         assert list(mailbox.peek_all(names)) == names
+        assert mailbox.roles()["Junk"] == "junk"
     assert box.relay.count("LOGIN") <= 2
 
 

@@ -38,7 +38,7 @@ class FolderView(NamedTuple):
 
 
 def parse_listing(responses: Iterable[Response]) -> list[Listed]:
-    """Returns each folder as first listed, unless we could not store its name or send it back."""
+    """Returns each folder once, unless we could not store its name or send it back."""
     listing: dict[str, Listed] = {}
     for response in responses:
         if (found := _LIST.fullmatch(response.text)) and (name := _name(found, response)):

@@ -1,7 +1,7 @@
 """Fetches a batch of messages, and finds which of them are to blame when that fails."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from imapspam.errors import ServerError
@@ -27,9 +27,6 @@ class Fetched:
         self.rows |= other.rows
         self.refused += other.refused
         self.postponed += other.postponed
-
-    def __iter__(self) -> Iterator[dict[int, Row]]:
-        return iter((self.rows, dict.fromkeys(self.refused + self.postponed, Row())))
 
 
 class Fetcher:

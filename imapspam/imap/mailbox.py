@@ -11,7 +11,7 @@ from imapspam.imap.dialogue import Dialogue
 from imapspam.imap.fetching import Fetched as Fetched
 from imapspam.imap.fetching import Fetcher
 from imapspam.imap.folders import Role, display_name
-from imapspam.imap.surveying import Surveyor
+from imapspam.imap.surveying import describe_folders, list_roles
 from imapspam.imap.wire import MAX_SET_SIZE, format_set, parse_search, quoted, uid_sets
 from imapspam.language import Phrase
 from imapspam.text.headers import MAX_HEADER_BYTES
@@ -27,7 +27,6 @@ class Mailbox:
         self._connection = connection
         self._dialogue = Dialogue(connection)
         self._fetcher = Fetcher(self._dialogue)
-        self._surveyor = Surveyor(self._dialogue)
 
     @property
     def moves_atomically(self) -> bool:
@@ -39,29 +38,11 @@ class Mailbox:
         return bool(self._dialogue.folder and self._dialogue.folder.keeps_keywords)
 
     def roles(self) -> dict[str, Role]:
-        return self._surveyor.roles()
-
-    def survey(self, known: Collection[str]) -> tuple[dict[str, Role], dict[str, FolderView]]:
-        """Returns the roles, and views of all folders but the inbox, Junk and ignored ones.
-
-        This takes one round trip if `known` names all of those.
-        """
-        return self._surveyor.survey(known)
+        return list_roles(self._dialogue)
 
     def peek_all(self, folders: Collection[str]) -> dict[str, FolderView]:
         """Describes folders without opening them. Those that the server refuses are left out."""
-        return self._surveyor.views(folders)
-
-    def peek(self, folder: str) -> FolderView:
-        if view := self.peek_all([folder]).get(folder):
-            return view
-        raise ServerError(
-            Phrase(
-                "{host} would not describe the folder {folder}; it will be tried again",
-                host=self._connection.account.host,
-                folder=display_name(folder),
-            )
-        )
+        return describe_folders(self._dialogue, folders)
 
     def create_junk(self) -> None:
         prefixes: Sequence[str] = ()
