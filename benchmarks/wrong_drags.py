@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.common import as_delivered, entries
@@ -23,27 +24,37 @@ def drag_newest(box, count, source, target):
     box.once()
 
 
+def outcome(lost, caught):
+    return f"lost {sum(lost)} of {len(lost)}, caught {sum(caught) / len(caught):.1%}"
+
+
 def measure(dovecot, folder, corpus):
     good, spam = ([entry for entry in corpus if entry.label == label] for label in ("ham", "spam"))
-    later_good, later_spam = good[GOOD_LESSONS:][:LATER], spam[SPAM_LESSONS:][:LATER]
+    later = good[GOOD_LESSONS:][:LATER], spam[SPAM_LESSONS:][:LATER]
+
+    def verdicts(box):
+        return [called_spam(box, mail) for mail in later]
+
     with Box.on(dovecot, folder / "start") as start:
         start.user.deliver(*map(as_delivered, spam[:SPAM_LESSONS]), to="junk")
         start.user.deliver(*map(as_delivered, good[:GOOD_LESSONS]), flags=[SEEN])
         start.once()
-        lost, caught = called_spam(start, later_good), called_spam(start, later_spam)
-        yield f"before: lost {sum(lost)}, caught {sum(caught) / len(caught):.1%}"
-        for count in (20, 300):
-            with Box.on(dovecot, folder / str(count), like=start) as box:
-                drag_newest(box, count, "inbox", "junk")
-                now_lost, now_caught = called_spam(box, later_good), called_spam(box, later_spam)
-                yield f"{count} dragged: lost {sum(now_lost)}, caught {sum(now_caught) / len(caught):.1%}"
-                if count == 20:
-                    box.user.deliver(*map(as_delivered, later_good))
-                    yield f"  a pass then junks {box.once().out.count('moved to Junk')}, by every rule"
-                    continue
-                drag_newest(box, count, "junk", "inbox")
-                pairs = zip(lost + caught, called_spam(box, later_good + later_spam), strict=True)
-                yield f"  and back: {sum(a != b for a, b in pairs)} of {len(lost + caught)} verdicts differ"
+        before = verdicts(start)
+        yield f"before: {outcome(*before)}"
+        for passes, manner in ((1, "at once"), (20, "one by one")):
+            with Box.on(dovecot, folder / str(passes), like=start) as box:
+                for _ in range(passes):
+                    drag_newest(box, 20 // passes, "inbox", "junk")
+                after = outcome(*verdicts(box))
+                box.user.deliver(*map(as_delivered, later[0]))
+                junked = box.once().out.count("moved to Junk")
+                yield f"20 dragged {manner}: {after}; with the rules about senders, lost {junked}"
+        with Box.on(dovecot, folder / "many", like=start) as box:
+            drag_newest(box, 300, "inbox", "junk")
+            yield f"300 dragged: {outcome(*verdicts(box))}"
+            drag_newest(box, 300, "junk", "inbox")
+            pairs = zip(chain(*before), chain(*verdicts(box)), strict=True)
+            yield f"and back: {sum(old != new for old, new in pairs)} verdicts differ"
 
 
 if __name__ == "__main__":

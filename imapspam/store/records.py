@@ -67,6 +67,7 @@ class Mover(StrEnum):
     FILTER = "filter"
     SWEEP = "sweep"
     USER = "user"
+    SLIP = "slip"  # the user, along with so much wanted mail that it was hardly meant as a verdict
     PROVIDER = "provider"
     UNKNOWN = "unknown"
 
@@ -87,6 +88,7 @@ class Task(StrEnum):
 
 class Origin(StrEnum):
     USER = "user"  # a drag, or `train`
+    SLIP = "slip"  # dragged to Junk in a heap of mail from people whose mail the user keeps
     DELIVERY = "delivery"  # turned up in Junk, perhaps by the provider's doing
     SETTLED = "settled"
 

@@ -165,7 +165,7 @@ class Pass:
             if needs_model:
                 teacher = Teacher(desk, self.account, self.settings, self.report)
                 teacher.learn(decisions)
-                decisions = decisions | teacher.conclude_all(tasks, seen.cases, documents)
+                decisions = decisions | teacher.finish_tasks(tasks, seen.cases, documents)
                 teacher.save()
             if any(decision.record.task == Task.SCREEN for decision in tasks.values()):
                 schedule.note_screening(database)

@@ -7,7 +7,7 @@ from imapspam.scoring.document import Document
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import Lesson, Reason, Task
 from imapspam.sync.cases import Case
-from imapspam.sync.decide.conclusions import conclude, without_content
+from imapspam.sync.decide.conclusions import conclude_all, without_content
 from imapspam.sync.decisions import Decision, Learn, Withdraw
 from imapspam.sync.desk import Desk
 from imapspam.sync.observe.contacts import known_senders
@@ -31,7 +31,7 @@ class Teacher:
         self._lessons = Lessons(desk.database)
         self._is_saved = True
 
-    def conclude_all(
+    def finish_tasks(
         self,
         decisions: Mapping[str, Decision],
         cases: Mapping[str, Case],
@@ -82,10 +82,7 @@ class Teacher:
         if any(map(adviser.needs_score, records)):
             self.save()
         opinions = adviser.on_tasks(records, cases, documents, senders)
-        concluded = {
-            identity: conclude(decision, cases[identity], opinions[identity], senders, desk.now)
-            for identity, decision in due.items()
-        }
+        concluded = conclude_all(due, cases, opinions, senders, desk.now)
         self._store(concluded)
         self.learn(concluded)
         for before, (record, _, _) in zip(records, concluded.values(), strict=True):

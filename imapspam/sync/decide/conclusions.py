@@ -1,11 +1,13 @@
 """The second half of a decision: what a task comes to, now that the content has been read."""
 
+from collections.abc import Mapping
+
 from imapspam.store.records import Mover, Origin, Protection, Reason, Record, Task
 from imapspam.sync.cases import Case
 from imapspam.sync.decide.context import Opinion
 from imapspam.sync.decide.events import is_unread_in_junk_alone
 from imapspam.sync.decide.moves import start_move, start_return
-from imapspam.sync.decide.senders import Ruling, Senders, rule_for
+from imapspam.sync.decide.senders import Ruling, Senders, is_slip, rule_for
 from imapspam.sync.decisions import Decision, Learn, Withdraw
 
 
@@ -26,6 +28,22 @@ def ruling_on(record: Record, opinion: Opinion, senders: Senders) -> Ruling:
     return Ruling(False, Reason.NOT_READY if scores_as_spam else Reason.SCORE)
 
 
+def conclude_all(
+    decisions: Mapping[str, Decision],
+    cases: Mapping[str, Case],
+    opinions: Mapping[str, Opinion],
+    senders: Senders,
+    now: float,
+) -> dict[str, Decision]:
+    drags = {i: d for i, d in decisions.items() if d.record.task == Task.DRAGGED_SPAM}
+    if is_slip([decision.record for decision in drags.values()], senders):
+        slips = {
+            i: d._replace(record=d.record._replace(mover=Mover.SLIP)) for i, d in drags.items()
+        }
+        decisions = {**decisions, **slips}
+    return {i: conclude(d, cases[i], opinions[i], senders, now) for i, d in decisions.items()}
+
+
 def conclude(
     decision: Decision, case: Case, opinion: Opinion, senders: Senders, now: float
 ) -> Decision:
@@ -33,7 +51,7 @@ def conclude(
     task, record = decision.record.task, decision.record._replace(task=None)
     done = decision._replace(record=record)
     if task == Task.DRAGGED_SPAM:
-        return done.then(Learn("spam", Origin.USER))
+        return done.then(Learn("spam", Origin.SLIP if record.mover == Mover.SLIP else Origin.USER))
     if task == Task.RESCUED_HAM:
         return done.then(Learn("ham", Origin.USER))
     if task == Task.SCREEN:

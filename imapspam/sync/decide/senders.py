@@ -9,6 +9,8 @@ from imapspam.store.records import Reason, Record, State
 # On how many separate occasions mail that is not bulk must be dragged to end its sender. A
 # whole conversation that is dragged at once is one occasion.
 DRAGS_FOR_STRANGER, DRAGS_FOR_KEPT, DRAGS_FOR_CONTACT = 1, 2, 3
+# A slip is this many drags at once, with this share from this many people whom the user knows.
+SLIP_SIZE, SLIP_SHARE, SLIP_PEOPLE = 10, 0.25, 3
 
 
 class Senders(NamedTuple):
@@ -57,6 +59,23 @@ def rule_for(record: Record, senders: Senders) -> Ruling | None:
     if rescue and not drags and (record.authenticated or not rescue.authenticated):
         return Ruling(False, Reason.SENDER_RESCUED, rescue.identity)
     return None
+
+
+def is_slip(drags: Sequence[Record], senders: Senders) -> bool:
+    """Tells whether the user selected a whole stretch of mail, and not the spam in it."""
+    heap = {drag.identity for drag in drags}
+    known = [
+        drag.sender
+        for drag in drags
+        if drag.audience != "bulk"
+        and not drag.forged
+        and (
+            drag.sender in senders.written_to
+            or any(lesson.identity not in heap for lesson in senders.kept.get(drag.sender, ()))
+        )
+    ]
+    is_mixed = len(known) >= SLIP_SHARE * len(drags) and len(set(known)) >= SLIP_PEOPLE
+    return len(drags) >= SLIP_SIZE and is_mixed
 
 
 def sources_of(record: Record) -> set[str]:
