@@ -97,7 +97,7 @@ def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
             tuple(own_sizes),
             " ".join(tokens.occurrences),
             struct.pack(f"<{len(tokens.occurrences)}H", *tokens.occurrences.values()),
-            getattr(tokens, "provenance", Provenance()),
+            tokens.provenance,
         )
         for tokens, own_sizes, (start, end) in zip(
             messages, sizes.tolist(), pairwise([0, *ends]), strict=True

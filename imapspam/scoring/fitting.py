@@ -17,9 +17,11 @@ from imapspam.scoring.threshold import Calibration, calibrate
 from imapspam.scoring.verdict import Label
 from imapspam.scoring.weighted import WEIGHT_UNIT, Counts, Floats, frequencies
 
-CONTESTED_BELOW = -1.0
+CONTESTED_BELOW = -1.6
+# The limit moves this far towards zero as the doubted lessons grow to this many.
+MOST_STRICTNESS, MANY_DOUBTS = 0.8, 200
 LEAST_TO_CONTEST = 5  # fewer spam lessons cannot tell what spam is like
-CONTEST_ROUNDS = 6
+CONTEST_ROUNDS = 8
 PASSES = 4
 SPAM_BLOCKS_MEASURED = 8  # some 500 senders, which is plenty to find a quartile
 
@@ -40,7 +42,7 @@ class Fit(NamedTuple):
 
 def contested_below(document: Document, history: History, spam_lessons: int) -> float:
     """Returns the score under which a spam lesson is taken for a slip, or for `no more of this`."""
-    if history.has_good_mail(document.provenance):
+    if history.sends_good_mail(document.provenance):
         return 0.0
     if spam_lessons < LEAST_TO_CONTEST:
         return -np.inf
@@ -57,7 +59,8 @@ def fit(lessons: Sequence[tuple[Document, Label]], history: History) -> Fit:
         [document.provenance for document in good.documents],
     )
     fitter = _Fitter(spam, good, sender_weights)
-    fitter.train(fitter.contest(history))
+    fitter.contest(history)
+    fitter.train()
     standings = [Standing()] * len(lessons)
     is_contested = [*fitter.is_contested.tolist(), *[False] * len(good.documents)]
     for index, step, contested in zip(
@@ -89,32 +92,44 @@ class _Fitter:
         self.steps = np.zeros(self._spam_lessons + self._good_lessons)
         self.weights = np.zeros(spam.vocabulary_size, np.int32)
 
-    def contest(self, history: History) -> Floats:
-        """Sets aside the spam that the other lessons call good. Returns each spam's score by them.
+    def contest(self, history: History) -> None:
+        """Sets aside the spam that the other lessons call good, in rounds until none changes sides.
 
         Spam from a sender of good mail starts out aside, so that many wrong drags cannot vouch
         for each other.
         """
-        documents = self._spam.documents
+        documents, in_all_spam = self._spam.documents, self._in_spam.copy()
         limits = np.array([contested_below(d, history, len(documents)) for d in documents])
-        doubted = np.array([history.has_good_mail(d.provenance) for d in documents], bool)
+        doubted = np.array([history.sends_good_mail(d.provenance) for d in documents], bool)
+        facts = [self._sender_weights.of_facts(document.provenance) for document in documents]
+        self._set_aside(doubted)
+        in_doubted, doubts = np.zeros_like(in_all_spam), 0
         for _ in range(CONTEST_ROUNDS):
-            self._set_aside(doubted)
-            scores = self._spam.score_by_frequencies(self._frequencies(without_spam=1))
-            if doubted.any():  # their counts are out already, so nothing is to be subtracted
-                scores[doubted] = self._spam.score_by_frequencies(self._frequencies(), doubted)
-            doubted = scores < limits
-            if np.array_equal(doubted, self.is_contested):
+            in_spam, spam = self._in_spam, self._spam_lessons
+            in_good, good = self._in_good + in_doubted, self._good_lessons + doubts
+            # A token must be in two other spam to count as spam's, since slips come in pairs.
+            found = frequencies(_less(in_spam, 2), in_good, max(spam - 1, 0), good)
+            scores = self._spam.score_by_frequencies(found)
+            if doubted.any():
+                own = min(doubts, 1)
+                found = frequencies(_less(in_spam, 1), _less(in_good, own), spam, good - own)
+                scores[doubted] = self._spam.score_by_frequencies(found, doubted)
+            strictness = MOST_STRICTNESS * min(doubts / MANY_DOUBTS, 1) ** 0.5
+            doubted = scores + facts < limits * (1 - strictness)
+            if np.array_equal(doubted, self.is_contested) and doubts == doubted.sum():
                 break
-        return scores
+            self._set_aside(doubted)
+            # From here on the doubted lessons speak as good mail, which exposes others like them.
+            in_doubted, doubts = in_all_spam - self._in_spam, int(doubted.sum())
 
-    def train(self, spam_scores: Floats) -> None:
+    def train(self) -> None:
         """Finds the smallest weights that make up for what the frequencies get wrong.
 
         This is a linear support vector machine, solved by coordinate descent on its dual.
         """
         both = (self._spam, self._good)
         documents = [*self._spam.documents, *self._good.documents]
+        spam_scores = self._spam.score_by_frequencies(self._frequencies(without_spam=1))
         signs = np.repeat([1, -1], [len(spam_scores), self._good_lessons])
         good_scores = self._good.score_by_frequencies(self._frequencies(without_good=1))
         given = np.concatenate([spam_scores, good_scores])
@@ -202,8 +217,8 @@ class _Fitter:
     def _frequencies(self, without_spam: int = 0, without_good: int = 0) -> weighted.Frequencies:
         """Returns the frequencies as a lesson that has a token sees them without itself."""
         return frequencies(
-            np.maximum(self._in_spam - without_spam, 0),
-            np.maximum(self._in_good - without_good, 0),
+            _less(self._in_spam, without_spam),
+            _less(self._in_good, without_good),
             max(self._spam_lessons - without_spam, 0),
             max(self._good_lessons - without_good, 0),
         )
@@ -211,3 +226,8 @@ class _Fitter:
     def _signed_steps(self) -> tuple[Floats, Floats]:
         spam_steps, good_steps = np.split(self.steps, [len(self.is_contested)])
         return spam_steps, -good_steps
+
+
+def _less(counts: Counts, lessons: int) -> Counts:
+    remaining: Counts = np.maximum(counts - lessons, 0)
+    return remaining

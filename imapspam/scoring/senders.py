@@ -41,14 +41,16 @@ EXPECTED_SHARES = {
     Fact.NO_LINKS: (0.15, 0.15),
 }
 EXPECTATION_SENDERS = 20  # the expected shares weigh as much as this many senders of each kind
-SCORE_PER_LOG_ODDS = 0.18
-MAX_AGAINST, MAX_IN_FAVOUR = 0.3, 0.5  # the most that one fact adds to a score, or takes from it
+SCORE_PER_LOG_ODDS = 0.3
+MAX_AGAINST, MAX_IN_FAVOUR = 0.35, 0.8  # the most that one fact adds to a score, or takes from it
 
 PROTECTION = 6.0  # the evidence that is discounted for a protected sender
+TRACKED_LINKS_SHARE = 0.3  # of that, where only the links disagree, as when a service counts clicks
 # Protection fades while the self-consistent domains in Junk go from the first number to the second.
 FEW_DOMAINS, MANY_DOMAINS = 3, 8
 COMMON_SHARE = 0.25  # of spammers, from which self-consistent spam is no longer the exception
 SPAM_TO_TAINT_A_DOMAIN = 3
+SWAMPING_SPAM = 8  # lessons from an address, for each good one
 
 
 class Provenance(Struct, frozen=True, array_like=True):
@@ -83,19 +85,23 @@ class History(Struct):
             if not self.counts[key]:
                 del self.counts[key]
 
-    def has_good_mail(self, sender: Provenance) -> bool:
-        return self._lessons("ham", sender.address) > 0
+    def sends_good_mail(self, sender: Provenance) -> bool:
+        """Tells whether an address has good lessons that are not swamped by its spam."""
+        spam, good = self._lessons("spam", sender.address), self._lessons("ham", sender.address)
+        return spam < SWAMPING_SPAM * good
 
-    def protects(self, sender: Provenance) -> bool:
-        """Tells whether a sender is known or self-consistent, and has no spam to its name."""
+    def trust(self, sender: Provenance) -> float:
+        """Returns the share of the protection that a sender has earned, from 0 to 1."""
         if Fact.AUTHENTICATED not in sender.facts:
-            return False
+            return 0.0
         from_address, from_domain = _streams(sender)
         spam, good = self._lessons("spam", from_address), self._lessons("ham", from_address)
         if spam or good:
-            return good > spam
+            return 1.0 if good > spam else 0.0
         surplus = self._lessons("spam", from_domain) - self._lessons("ham", from_domain)
-        return sender.self_consistent and surplus < SPAM_TO_TAINT_A_DOMAIN
+        if surplus >= SPAM_TO_TAINT_A_DOMAIN or Fact.NAME_MATCHES_DOMAIN not in sender.facts:
+            return 0.0
+        return 1.0 if sender.self_consistent else TRACKED_LINKS_SHARE
 
     def _lessons(self, label: Label, name: str) -> int:
         return self.counts.get(f"{label} {name}", 0)
@@ -122,11 +128,12 @@ class SenderWeights(Struct, frozen=True):
 
     def discount(self, sender: Provenance, history: History, evidence: float) -> float:
         """Returns how much of the evidence against a message its sender's protection cancels."""
-        if evidence <= 0 or not history.protects(sender):
+        if evidence <= 0 or not sender.facts:
             return 0.0
-        if history.has_good_mail(sender):
-            return min(evidence, PROTECTION)
-        return min(evidence, self.bulk_protection if sender.is_bulk else self.other_protection)
+        protection = self.bulk_protection if sender.is_bulk else self.other_protection
+        if history.sends_good_mail(sender):
+            protection = PROTECTION
+        return min(evidence, protection * history.trust(sender))
 
 
 def weigh_senders(spam: Collection[Provenance], good: Collection[Provenance]) -> SenderWeights:

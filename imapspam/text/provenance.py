@@ -9,6 +9,7 @@ from imapspam.scoring.senders import Fact, Provenance
 from imapspam.text.addresses import domain_of, sender_of
 from imapspam.text.authentication import Authentication, read_authentication
 from imapspam.text.headers import decode_value
+from imapspam.text.links import linked_hosts
 from imapspam.text.mail import Mail
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ _PUBLIC_MAILBOXES = {
     *("icloud", "gmx", "mail", "yandex", "protonmail", "qq", "163", "126", "foxmail"),
 }
 _WORD = re.compile(r"[a-z0-9]+")
-_LINKED_HOST = re.compile(r"://(?:[^/\s@]{0,200}@)?([\w.-]{1,253})")
 
 
 def read_provenance(mail: Mail) -> Provenance:
@@ -92,7 +92,7 @@ def _about_name(name: str, address: str, domain: str) -> Fact:
 
 
 def _about_links(mail: Mail, domain: str) -> Fact:
-    hosts = set(_LINKED_HOST.findall(" ".join([*mail.links, mail.text]).lower()))
+    hosts = linked_hosts(" ".join([*mail.links, mail.text]))
     if not hosts:
         return Fact.NO_LINKS
     if any(f".{host.rstrip('.')}".endswith(f".{domain}") for host in hosts):

@@ -228,11 +228,12 @@ def _any_good(number):
     service = f"{habits.choice(SERVICES)}.example"
     if habits.random() < 0.2:
         sender = sender._replace(link_host=f"click.{service}")
-    if habits.random() < 0.15:
+    kind = chance.choice(BULK if chance.random() < 0.75 else NOTICES)
+    if habits.random() < 0.2 and kind in BULK:
         sender = sender._replace(name=person(who).name)
     if habits.random() < 0.08:
         sender = sender._replace(signer=service)
-    return notice(chance.choice(BULK if chance.random() < 0.75 else NOTICES), number, sender)
+    return notice(kind, number, sender)
 
 
 def _any_spam(number):
