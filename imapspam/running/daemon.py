@@ -1,8 +1,10 @@
 """Keeps a worker running for each account, and follows changes to the config."""
 
+import ctypes
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -19,6 +21,7 @@ from imapspam.running.worker import Worker
 CONFIG_CHECK_SECONDS = 1
 SAVING_SECONDS = 0.3  # a config that changes again within this time is still being saved
 SHUTDOWN_SECONDS = 3
+M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES = -3, 32 << 10  # a setting of glibc's allocator, and its value
 
 # Reads the config afresh, and returns it with those of its accounts that are to be filtered.
 Load = Callable[[], tuple[Config, list[Account]]]
@@ -43,6 +46,7 @@ class Daemon:
 
     def serve(self) -> NoReturn:
         """Ends the process, with status 0, on SIGTERM or Ctrl-C."""
+        _never_keep_large_blocks()
         logging.getLogger("apscheduler").setLevel(logging.ERROR)  # a skipped poll is no news
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
@@ -102,3 +106,9 @@ class Daemon:
             return self._path.read_bytes()
         except OSError:
             return None
+
+
+def _never_keep_large_blocks() -> None:
+    """glibc would otherwise keep the megabytes that held mail on its way to a child."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
