@@ -10,7 +10,7 @@ from imapspam.cli.debug import DEBUG_OPTION, LOGGER, stop_debugging
 from imapspam.cli.output import complain
 from imapspam.cli.selection import PATH, Selection
 from imapspam.errors import ImapspamError, UsageError
-from imapspam.language import Phrase
+from imapspam.language import Phrase, wants_chinese
 
 # Each command's module, in the order of the help.
 COMMANDS = {
@@ -50,7 +50,16 @@ class _LazyGroup(click.Group):
         )
         if DEBUG_OPTION not in command.params:
             command.params.append(DEBUG_OPTION)
+        return _in_users_language(command)
+
+
+def _in_users_language(command: click.Command) -> click.Command:
+    if not wants_chinese():
         return command
+    from imapspam.cli.help import translate_click, with_translated_help
+
+    translate_click()
+    return with_translated_help(command)
 
 
 @click.group(
@@ -60,7 +69,9 @@ class _LazyGroup(click.Group):
     "--config", type=PATH, metavar="FILE", envvar="IMAPSPAM_CONFIG", help="The config file."
 )
 @click.option("--account", metavar="NAME", help="Use only this account.")
-@click.version_option(__version__, message="imapspam %(version)s")
+@click.version_option(
+    __version__, message="imapspam %(version)s", help="Show the version and exit."
+)
 @click.pass_context
 def app(context: click.Context, config: Path | None, account: str | None) -> None:
     """A spam filter for your IMAP mailbox. It learns from what you drag into or out of Junk.
@@ -72,7 +83,8 @@ def app(context: click.Context, config: Path | None, account: str | None) -> Non
 
 def invoke(arguments: list[str]) -> int:
     try:
-        return int(app.main(arguments, prog_name="imapspam", standalone_mode=False) or 0)
+        program = _in_users_language(app)
+        return int(program.main(arguments, prog_name="imapspam", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return UsageError.exit_status
@@ -92,7 +104,7 @@ def _as_failure(error: Exception) -> ImapspamError:
         return UsageError(
             Phrase(
                 "{mistake}; see `{command} --help`",
-                mistake=" ".join(error.format_message().split()).rstrip("."),
+                mistake=" ".join(error.format_message().split()).rstrip(".。"),
                 command=error.ctx.command_path if error.ctx else "imapspam",
             )
         )

@@ -5,14 +5,16 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 
-from imapspam.cli.folders import missing_folders
+from imapspam.cli.folders import ROLE_NAMES, missing_folders
 from imapspam.cli.output import paragraph, print_json, say
 from imapspam.cli.selection import Selection, json_option
+from imapspam.columns import padded
 from imapspam.config import Account
 from imapspam.credentials import Credential, read_credential
 from imapspam.errors import ImapspamError, UsageError
@@ -74,10 +76,8 @@ def doctor(selection: Selection, as_json: bool) -> None:
 
 
 def _show(finding: Finding) -> None:
-    from rich.cells import set_cell_size  # a Chinese character takes two columns
-
-    result = set_cell_size(translated(finding.result), RESULT_WIDTH)
-    check = set_cell_size(translated(finding.check), CHECK_WIDTH)
+    result = padded(translated(finding.result), RESULT_WIDTH)
+    check = padded(translated(finding.check), CHECK_WIDTH)
     paragraph(
         f"  {result}{check}{translated(finding.detail)}",
         indent="  " + " " * (RESULT_WIDTH + CHECK_WIDTH),
@@ -192,7 +192,10 @@ def _check_folders(mailbox: Mailbox) -> Iterator[Finding]:
     if Role.JUNK in found:
         mailbox.open(found[Role.JUNK])
     if shown := [role for role in (Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS) if role in found]:
-        names = ", ".join(f"{role}: {display_name(found[role])}" for role in shown)
-        yield Finding(FOLDERS, OK, names)
+        names = [
+            Phrase("{name}: {text}", name=ROLE_NAMES[role], text=display_name(found[role]))
+            for role in shown
+        ]
+        yield Finding(FOLDERS, OK, reduce(lambda a, b: Phrase("{a}, {b}", a=a, b=b), names))
     for warning in missing_folders(found):
         yield Finding(FOLDERS, WARNING, warning)

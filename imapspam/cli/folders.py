@@ -1,10 +1,19 @@
-"""What `init` and `doctor` say about folders that they could not find."""
+"""What `init` and `doctor` say about the folders that they found, and those they did not."""
 
 from collections.abc import Collection
 
 from imapspam.imap.folders import Role
 from imapspam.language import Phrase
 
+ROLE_NAMES = {
+    Role.INBOX: Phrase("inbox"),
+    Role.JUNK: Phrase("junk"),
+    Role.TRASH: Phrase("trash"),
+    Role.SENT: Phrase("sent"),
+    Role.DRAFTS: Phrase("drafts"),
+    Role.ARCHIVE: Phrase("archive"),
+    Role.ALL: Phrase("all"),
+}
 _IF_MISSING = {
     Role.JUNK: Phrase("no Junk folder was found; the next pass creates one, or set junk_folder"),
     Role.TRASH: Phrase(

@@ -8,17 +8,18 @@ import click
 
 from imapspam import config
 from imapspam.cli.backups import adopt_earlier_state
-from imapspam.cli.folders import missing_folders
+from imapspam.cli.folders import ROLE_NAMES, missing_folders
 from imapspam.cli.interview import Interview, RunsAs
 from imapspam.cli.login import browser_option, connect, obtain_credential, without_remedy
 from imapspam.cli.output import attended, complain, paragraph, progress_bar, say
 from imapspam.cli.run import events
 from imapspam.cli.selection import PATH, Selection
+from imapspam.columns import padded
 from imapspam.config import Account, Config
 from imapspam.credentials import read_credential
 from imapspam.errors import BusyError, ImapspamError, UsageError
 from imapspam.imap.connection import Connection
-from imapspam.imap.folders import Role, display_name
+from imapspam.imap.folders import display_name
 from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase, translated
 from imapspam.providers import PROVIDERS, OAuthProvider, Security
@@ -27,15 +28,17 @@ from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.sync.report import Report
 
-SHOWN_ROLES = (Role.INBOX, Role.JUNK, Role.TRASH, Role.SENT, Role.DRAFTS, Role.ARCHIVE, Role.ALL)
 
-
-@click.command()
+@click.command(epilog=Phrase("Providers: {names}.", names=", ".join(PROVIDERS)))
 @click.argument("username", metavar="[ADDRESS]", default="")
-@click.option("--provider", metavar="NAME", help=f"For your own domain: {', '.join(PROVIDERS)}.")
+@click.option("--provider", metavar="NAME", help="The provider, if your domain is your own.")
 @click.option("--host", help="The IMAP server, if no provider fits.")
 @click.option("--port", type=int, default=0, help="Its port.")
-@click.option("--security", type=click.Choice(get_args(Security), case_sensitive=False))
+@click.option(
+    "--security",
+    type=click.Choice(get_args(Security), case_sensitive=False),
+    help="Its encryption.",
+)
 @click.option("--ca-file", type=PATH, help="A private CA's certificate.")
 @click.option("--runs-as", type=click.Choice(get_args(RunsAs)), help="How the filter will run.")
 @click.option("--password-env", metavar="NAME", help="Read the password from this variable.")
@@ -135,9 +138,9 @@ def _names_state_dir(path: Path, folder: str) -> bool:
 def _show_folders(connection: Connection) -> None:
     roles = Mailbox(connection).roles()
     say("", Phrase("Folders:"))
-    for role in SHOWN_ROLES:
+    for role, purpose in ROLE_NAMES.items():
         if names := [display_name(name) for name in roles if roles[name] == role]:
-            say(f"  {role:8} {names[0]}")
+            say(f"  {padded(translated(purpose), 8)} {names[0]}")
     for warning in missing_folders(set(roles.values())):
         _say_as_sentence(warning)
 
@@ -149,7 +152,7 @@ def _learn(session: Session) -> None:
     report = Report()
     with open_database(session.path) as database:
         forget_refusal(database)
-    with progress_bar(translated(Phrase("Learning"))) as progress:
+    with progress_bar(Phrase("Learning")) as progress:
         session.run(report, progress)
     say("")
     for line in filter(None, (*events(report), *report.warnings, report.missing)):

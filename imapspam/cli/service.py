@@ -1,16 +1,14 @@
 """`service`: have the system start the filter."""
 
-import gettext
 import shutil
 import sys
-from pathlib import Path
 
 import click
 
 from imapspam.cli.output import complain, paragraph, plain, say
 from imapspam.cli.selection import Selection
 from imapspam.errors import UsageError
-from imapspam.language import CATALOGUES, Phrase
+from imapspam.language import Phrase, wants_chinese
 from imapspam.services import cron, launchd, systemd, windows
 from imapspam.services.job import Job, Manager
 
@@ -62,10 +60,7 @@ def _job(selection: Selection) -> Job:
     if any("\n" in word for word in (sys.executable, *arguments)):
         raise UsageError(Phrase("a service cannot use a path with a line break; rename it"))
     # A service has no locale of its own, and its notices should be in the user's language.
-    catalogue = gettext.find("imapspam", CATALOGUES)
-    environment = (
-        {"LANGUAGE": Path(catalogue).relative_to(CATALOGUES).parts[0]} if catalogue else {}
-    )
+    environment = {"LANGUAGE": "zh_CN"} if wants_chinese() else {}
     # The path is not resolved: the link is what makes it the virtual environment's Python.
     return Job(sys.executable, arguments, environment)
 
