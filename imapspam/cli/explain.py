@@ -7,7 +7,7 @@ import click
 
 from imapspam.cli.files import read_one
 from imapspam.cli.output import SHORT_ID, complain, paragraph, print_json, say
-from imapspam.cli.records import REASONS, as_data, is_id, look_up
+from imapspam.cli.records import REASONS, VERDICTS, as_data, is_id, look_up
 from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
 from imapspam.display import score_text, when
@@ -21,7 +21,6 @@ from imapspam.store.records import IN_JUNK, Record, State
 if TYPE_CHECKING:
     from imapspam.review.assessment import Assessment
 
-VERDICTS = {"spam": Phrase("spam"), "unsure": Phrase("unsure"), "ham": Phrase("ham")}
 INDENT = " " * 10
 
 

@@ -30,6 +30,7 @@ def with_translated_help(original: click.Command) -> click.Command:
     if isinstance(command, click.Group):
         command.subcommand_metavar = translated(Phrase("COMMAND [ARGS]..."))
     command.params = [copy(parameter) for parameter in original.params]
+    click.help_option("-h", "--help", help="Show this message and exit.")(command)
     for parameter in command.params:
         if isinstance(parameter, click.Option) and parameter.help:
             parameter.help = look_up(parameter.help)

@@ -26,24 +26,18 @@ def complain(message: str) -> None:
 
 
 def paragraph(text: str, indent: str = "") -> None:
-    """Prints a text wrapped at spaces to the terminal's width, so that addresses stay whole."""
+    """Prints a text wrapped to the terminal's width, with its addresses left whole."""
     import shutil
-    import textwrap
-    from unicodedata import east_asian_width
+
+    from imapspam.columns import wrapped
 
     lines = translated(text).split("\n")
     if not sys.stdout.isatty():
         say(*lines)
         return
-    columns = min(shutil.get_terminal_size().columns, WIDEST_LINE) - 1
-    for line in map(plain, lines):
-        # textwrap counts characters, but a Chinese one takes two columns.
-        needed = sum(2 if east_asian_width(character) in ("W", "F") else 1 for character in line)
-        width = max(columns * len(line) // max(needed, 1), NARROWEST_LINE)
-        wrapped = textwrap.wrap(
-            line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-        )
-        say(*wrapped or [""])
+    columns = max(min(shutil.get_terminal_size().columns, WIDEST_LINE) - 1, NARROWEST_LINE)
+    for line in lines:
+        say(*wrapped(plain(line), columns, indent))
 
 
 def print_json(value: object) -> None:
@@ -62,10 +56,12 @@ def describe(record: Record) -> str:
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], marked: int = 0) -> None:
     """Prints a table whose last two columns share the spare width.
 
-    The first `marked` rows stand out. In a pipe, the columns are separated by tabs.
+    The first `marked` rows stand out. In a pipe, which a script may read, the columns are
+    separated by tabs and the words stay English.
     """
     if not sys.stdout.isatty():
-        sys.stdout.writelines("\t".join(map(plain, row)) + "\n" for row in (headings, *rows))
+        for row in (headings, *rows):
+            print(*(plain(str(cell)) for cell in row), sep="\t")  # `str` gives a phrase's English
         return
     from rich.console import Console
     from rich.table import Table

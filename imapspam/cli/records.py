@@ -12,6 +12,7 @@ from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.records import Reason, Record
 
+VERDICTS = {"spam": Phrase("spam"), "unsure": Phrase("unsure"), "ham": Phrase("ham")}
 # Each reason in a word or two, and as the end of a sentence after "because".
 REASONS = {
     Reason.SCORE: (Phrase("score"), Phrase("of its score")),

@@ -53,6 +53,8 @@ def events(report: Report) -> Iterator[str]:
 
 def _plan(report: Report) -> Iterator[str]:
     """Yields a line for each thing that a rehearsed pass would do."""
+    from imapspam.cli.records import REASONS, VERDICTS
+
     lessons = _lesson_counts(report)
     if report.learned and report.first_run:
         yield Phrase("first run: would learn {spam} spam and {good} good", **lessons)
@@ -74,8 +76,8 @@ def _plan(report: Report) -> Iterator[str]:
         if record.state != State.MOVING:
             yield Phrase(
                 "would leave ({verdict}, by {reason}) {message}",
-                verdict=record.verdict,
-                reason=record.reason,
+                verdict=VERDICTS.get(record.verdict, record.verdict),
+                reason=REASONS[record.reason][0],
                 message=_scored(record),
             )
     yield from report.warnings
