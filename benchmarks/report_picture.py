@@ -1,4 +1,7 @@
-"""Remakes docs/report.png: some weeks of the demo's mail, the report on them, and Chromium."""
+"""Remakes docs/report.png: some weeks of the demo's mail, the report on them, and Chromium.
+
+In a Chinese locale, it remakes docs/report.zh-CN.png.
+"""
 
 import argparse
 import os
@@ -14,12 +17,15 @@ from unittest.mock import patch
 
 from imapspam.demo import samples
 from imapspam.demo.server import embedded_server
+from imapspam.language import wants_chinese
 from tests.support.box import Box
 from tests.support.mail import Mail
 from tests.support.user import SEEN
 
 WEEKS, WEEK = 8, 7 * 86400
-PICTURE = Path(__file__).parent.parent / "docs/report.png"
+PICTURE = (
+    Path(__file__).parents[1] / "docs" / ("report.zh-CN.png" if wants_chinese() else "report.png")
+)
 OFFLINE = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars"
