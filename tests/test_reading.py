@@ -20,7 +20,7 @@ from imapspam.demo import samples
 from imapspam.scoring.document import make_document, make_documents
 from imapspam.text import chinese
 from imapspam.text.envelope import read_envelope
-from imapspam.text.headers import MAX_MESSAGE_BYTES
+from imapspam.text.limits import MAX_MESSAGE_BYTES
 from imapspam.text.mime import thinned
 from imapspam.text.tokens import tokenize
 from tests.support.mail import good, spam

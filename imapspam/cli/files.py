@@ -18,7 +18,7 @@ from imapspam.files.standing import Standing
 from imapspam.language import Phrase
 from imapspam.scoring.verdict import Label
 from imapspam.store.database import open_database
-from imapspam.text.mime import MAX_RAW_BYTES
+from imapspam.text.limits import MAX_RAW_BYTES
 
 STDIN = Path("-")
 

@@ -25,7 +25,7 @@ from imapspam.files.standing import Standing
 from imapspam.language import Phrase
 from imapspam.text.charsets import to_text
 from imapspam.text.headers import split_message
-from imapspam.text.mime import MAX_RAW_BYTES
+from imapspam.text.limits import MAX_RAW_BYTES
 
 HEAD_BYTES = 8192  # of a file or a message, from which its kind and its labels are told
 MAX_EXPANSION = 50  # of gzip files, beyond the size of one message; mail shrinks about fivefold

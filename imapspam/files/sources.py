@@ -10,7 +10,8 @@ from typing import NamedTuple
 from imapspam.errors import UsageError
 from imapspam.language import Phrase
 from imapspam.text.charsets import to_text
-from imapspam.text.mime import MAX_RAW_BYTES, thinned
+from imapspam.text.limits import MAX_RAW_BYTES
+from imapspam.text.mime import thinned
 
 GZIP_START = b"\x1f\x8b"
 GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)

@@ -6,7 +6,8 @@ from imapspam.imap.dialogue import Dialogue
 from imapspam.imap.fetching import Fetched, Fetcher
 from imapspam.imap.gaps import Plan, assemble, plan_gaps
 from imapspam.imap.wire import Row, format_set, parse_rows, uid_sets
-from imapspam.text.mime import MAX_RAW_BYTES, thinned
+from imapspam.text.limits import MAX_RAW_BYTES
+from imapspam.text.mime import thinned
 
 LARGE_BYTES = 128 << 10  # up to this, a message comes sooner than a second round trip would
 BODIES_AT_ONCE, BYTES_AT_ONCE = 125, 12 << 20

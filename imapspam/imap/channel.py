@@ -19,7 +19,7 @@ from imapclient import IMAPClient, SocketTimeout
 from imapspam.config import Account
 from imapspam.credentials import Credential
 from imapspam.imap.wire import LITERAL, Reply, Response, printable, quoted, redacted
-from imapspam.text.mime import MAX_RAW_BYTES
+from imapspam.text.limits import MAX_RAW_BYTES
 
 trace = logging.getLogger("imapspam.imap")
 

@@ -13,8 +13,9 @@ from imapclient.exceptions import ProtocolError
 from imapclient.response_parser import parse_response
 
 from imapspam.imap.wire import LITERAL, Response, quoted
-from imapspam.text.headers import MAX_MESSAGE_BYTES, Headers, split_message
-from imapspam.text.mime import BOUNDARY_SEARCH_BYTES, MAX_RAW_BYTES, is_read, leaves, thinned
+from imapspam.text.headers import Headers, split_message
+from imapspam.text.limits import MAX_MESSAGE_BYTES, MAX_RAW_BYTES
+from imapspam.text.mime import BOUNDARY_SEARCH_BYTES, is_read, leaves, thinned
 
 MIN_GAP_BYTES = 16 << 10  # less is not worth another piece
 MAX_GAPS = 20  # which keeps the command under Yahoo's 1,000 bytes

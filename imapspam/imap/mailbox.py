@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from imapspam.errors import ServerError
-from imapspam.imap.bodies import fetch_bodies
 from imapspam.imap.connection import Connection
 from imapspam.imap.descriptions import FolderView as FolderView
 from imapspam.imap.descriptions import parse_namespaces
@@ -14,7 +13,7 @@ from imapspam.imap.folders import Role, display_name
 from imapspam.imap.surveying import describe_folders, list_roles
 from imapspam.imap.wire import MAX_SET_SIZE, format_set, parse_search, quoted, uid_sets
 from imapspam.language import Phrase
-from imapspam.text.headers import MAX_HEADER_BYTES
+from imapspam.text.limits import MAX_HEADER_BYTES
 
 HEADERS_AT_ONCE = 500
 PRESUMED_ARRIVALS = 20  # in a folder whose server gives no UIDNEXT
@@ -103,6 +102,8 @@ class Mailbox:
 
         `sizes` is by UID, with 0 for unknown.
         """
+        from imapspam.imap.bodies import fetch_bodies  # it loads the MIME parser
+
         return fetch_bodies(self._dialogue, self._fetcher, sizes)
 
     def add_keyword(self, uids: Collection[int], keyword: str) -> None:

@@ -33,23 +33,23 @@ def undo(work: Pass, records: Collection[Record]) -> list[Record]:
     work.catch_up()  # the user may have rescued or deleted some already
     seen = work.look_at({record.identity for record in records})
     decisions = (requests.undoing(case, work.desk.now) for case in seen.cases.values())
-    work.request(seen, filter(None, decisions))
-    return [record for record in work.report.returned if record.identity in seen.cases]
+    work.request(seen, list(filter(None, decisions)))
+    return [record for record in work.desk.report.returned if record.identity in seen.cases]
 
 
 def likely_spam(work: Pass) -> list[Record]:
     """Lists the inbox mail that is spam once its own lesson is set aside, the surest first."""
-    desk, settings = work.desk, work.settings
+    desk, settings = work.desk, work.desk.settings
     if missing := missing_lessons(read_totals(desk.database)):
         raise ImapspamError(missing)
     work.catch_up()
     seen = work.look_at({copy.identity for copy in desk.ledger.copies_in(INBOX)})
     cases = {identity: case for identity, case in seen.cases.items() if requests.may_be_swept(case)}
-    documents = download(desk, seen, cases, work.progress)
+    documents = download(desk, seen, cases)
     records = [case.record for i, case in cases.items() if case.record and i in documents]
-    senders = known_senders(desk.ledger, work.account, settings, records)
+    senders = known_senders(desk.ledger, desk.account, settings, records)
     lessons = Lessons(desk.database)
-    opinions = Adviser(desk.database, lessons, work.account, settings).on_learned(
+    opinions = Adviser(desk.database, lessons, desk.account, settings).on_learned(
         records, documents, senders
     )
     clear = CLEAR_MARGIN if settings.method == "weighted" else CLEAR_PROBABILITY
@@ -67,5 +67,5 @@ def sweep(work: Pass, chosen: Collection[Record]) -> list[Record]:
     work.catch_up()
     seen = work.look_at({record.identity for record in chosen})
     decisions = (requests.sweeping(seen.cases[r.identity], r, work.desk.now) for r in chosen)
-    work.request(seen, filter(None, decisions))
-    return [record for record in work.report.moved if record.identity in seen.cases]
+    work.request(seen, list(filter(None, decisions)))
+    return [record for record in work.desk.report.moved if record.identity in seen.cases]

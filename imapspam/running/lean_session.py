@@ -10,8 +10,9 @@ from imapspam.errors import ImapspamError
 from imapspam.imap.mailbox import Fetched, Mailbox
 from imapspam.running.child import Lent, in_child
 from imapspam.running.session import Session, expecting_anything, passing
+from imapspam.sync.desk import WorkAhead
 from imapspam.sync.report import Progress, Report, no_progress
-from imapspam.sync.rounds import Pass, WorkAhead
+from imapspam.sync.rounds import Pass
 
 _Result = TypeVar("_Result")
 

@@ -18,7 +18,8 @@ from imapspam.running.health import LAST_SUCCESS
 from imapspam.running.health_file import HealthFile
 from imapspam.store.database import Database, locked, open_database
 from imapspam.sync.report import Progress, Report, no_progress
-from imapspam.sync.rounds import Pass, has_run
+from imapspam.sync.rounds import Pass
+from imapspam.sync.schedule import has_run
 
 _Result = TypeVar("_Result")
 

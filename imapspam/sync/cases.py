@@ -1,14 +1,15 @@
 """What observing hands to deciding."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from imapspam.imap.folders import Role
 from imapspam.store.ledger import Contact
 from imapspam.store.records import Copy, Cursor, Lesson, Record
-from imapspam.text.envelope import Envelope
+
+if TYPE_CHECKING:
+    from imapspam.text.envelope import Envelope
 
 TOUCHED_FLAGS = frozenset({"\\seen", "\\answered", "\\flagged", "\\draft"})
 KEYWORD_PREFIX = "imapspam-"  # of the keywords that we set on what we move
@@ -31,7 +32,7 @@ class Sighting(NamedTuple):
     presence: Presence
     flags: frozenset[str] = frozenset()
     # Known for new copies only:
-    envelope: Envelope | None = None
+    envelope: "Envelope | None" = None
     date: float = 0
     size: int = 0
     is_old: bool = False  # reached the server well before our last pass
@@ -102,9 +103,8 @@ class Signs(NamedTuple):
     shelves: Mapping[str, Shelf] = {}
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(NamedTuple):
     cases: Mapping[str, Case]
     cursors: Mapping[str, Cursor]  # of every folder, as they now stand
-    signs: Signs = field(default_factory=Signs)
+    signs: Signs = Signs()
     contacts: Set[tuple[Contact, str]] = frozenset()  # newly found in Sent

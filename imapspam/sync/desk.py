@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from imapspam.config import Account, Filter
 from imapspam.errors import ServerError
 from imapspam.imap.folders import display_name
 from imapspam.imap.mailbox import FolderView, Mailbox
@@ -9,18 +10,33 @@ from imapspam.language import Phrase
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
 from imapspam.store.records import Cursor
+from imapspam.sync.observe.listing import Listing
+from imapspam.sync.report import Progress, Report
 from imapspam.sync.unreadable import Unreadable
+
+
+class WorkAhead(Exception):
+    """A light pass has come to mail that must be read, or to work that needs the model."""
 
 
 @dataclass
 class Desk:
-    """The mailbox, the database and the time of one pass, and which folder is open."""
+    """Everything that one pass works with, and which folder it has open."""
 
     mailbox: Mailbox
+    listing: Listing
     database: Database
     ledger: Ledger
     unreadable: Unreadable
+    account: Account
+    settings: Filter
+    report: Report
+    progress: Progress
     now: float
+    is_light: bool = False
+    is_rehearsal: bool = False
+    defers_tasks: bool = False
+    transferred: set[str] = field(default_factory=set)  # moved or copied, with the server's OK
     _opened: tuple[str, int] | None = field(default=None, init=False)  # its name and UIDVALIDITY
     _is_writable: bool = field(default=False, init=False)
 

@@ -15,11 +15,15 @@ SURVEY_SECONDS = 3600
 LEDGER_PERIOD = 90 * DAY
 SCREENING_STEP = 0.1  # presumed lessons are screened again when the spam changes by this share
 
-LAST_PASS: Note[float | None] = Note("last_pass", float, None)
+_LAST_PASS: Note[float | None] = Note("last_pass", float, None)
 _LAST_SURVEY = Note("last_survey", float, 0.0)
 _JUNK_LOST_MAIL = Note("junk_lost_mail", float, 0.0)
 _ALLOWED: Note[list[str] | None] = Note("allowed", list[str], None)
 _SPAM_AT_SCREENING: Note[int | None] = Note("spam_at_screening", int, None)
+
+
+def has_run(database: Database) -> bool:
+    return _LAST_PASS.read(database) is not None
 
 
 def scope_of(database: Database, settings: Filter, now: float, may_settle: bool) -> Scope:
@@ -28,7 +32,7 @@ def scope_of(database: Database, settings: Filter, now: float, may_settle: bool)
     surveyed_lately = 0 <= now - _LAST_SURVEY.read(database) < min(period, SURVEY_SECONDS)
     allowed = _ALLOWED.read(database)
     return Scope(
-        last_pass=min(LAST_PASS.read(database) or now, now),
+        last_pass=min(_LAST_PASS.read(database) or now, now),
         settle_before=now - period if may_settle and not surveyed_lately else 0,
         searching=0 <= now - _JUNK_LOST_MAIL.read(database) < SURVEY_SECONDS,
         allow_changed=allowed is not None and not set(settings.allow) <= set(allowed),
@@ -38,7 +42,7 @@ def scope_of(database: Database, settings: Filter, now: float, may_settle: bool)
 def note_round(
     database: Database, settings: Filter, scope: Scope, seen: Observation, now: float
 ) -> None:
-    LAST_PASS.write(database, now)
+    _LAST_PASS.write(database, now)
     if _ALLOWED.read(database) != settings.allow:
         _ALLOWED.write(database, settings.allow)
     if any(

@@ -1,20 +1,17 @@
 """What the headers alone say about a message: which one it is, and who sent it to whom."""
 
 import re
-from typing import Literal
 
 from msgspec import Struct
 
 from imapspam.text.addresses import addresses_in, domain_of, sender_of
+from imapspam.text.audience import Audience
 from imapspam.text.authentication import read_authentication
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.identity import decoded, identity_of
 
 MAX_SUBJECT_CHARACTERS = 200
 MAX_REFERENCES = 20
-
-# Mail is written to a person, sent in bulk, or posted to a list on which many people write.
-Audience = Literal["person", "bulk", "discussion"]
 
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
 _QUOTED_MESSAGE_ID = re.compile(rb"(?im)^[> \t]{0,9}(?:original-)?message-id:\s{0,9}(<[!-;=?-~]+>)")

@@ -9,9 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from imapspam.text.charsets import to_text
+from imapspam.text.limits import MAX_HEADER_BYTES, MAX_MESSAGE_BYTES
 
-MAX_MESSAGE_BYTES = 1 << 20
-MAX_HEADER_BYTES = 1 << 16
 MAX_FIELDS = 300
 MAX_VALUE_BYTES = 4000
 MAX_PIECES = 20  # changes of charset within one value

@@ -12,18 +12,16 @@ from typing import NamedTuple
 
 from imapspam.text.headers import (
     MAX_HEADER_BYTES,
-    MAX_MESSAGE_BYTES,
     Headers,
     decode_value,
     split_message,
     split_part,
 )
+from imapspam.text.limits import MAX_MESSAGE_BYTES, MAX_RAW_BYTES
 from imapspam.text.transfer import transfer_decode
 
 MAX_PARTS = 200
 MAX_DEPTH = 20
-# How far into a message `thinned` looks. Most providers refuse mail that is larger than this.
-MAX_RAW_BYTES = 40 << 20
 MAX_DASHED_LINES = 10_000  # that `thinned` examines as possible boundaries
 BOUNDARY_SEARCH_BYTES = 2500  # how far into a body an undeclared boundary is looked for
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from imapspam.config import Account, Filter
 from imapspam.scoring.document import Document
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import Lesson, Reason, Task
@@ -12,7 +11,6 @@ from imapspam.sync.decisions import Decision, Learn, Withdraw
 from imapspam.sync.desk import Desk
 from imapspam.sync.observe.contacts import known_senders
 from imapspam.sync.observe.opinions import Adviser
-from imapspam.sync.report import Report
 
 # Each stage is concluded knowing the lessons of those before it.
 STAGES = (
@@ -26,8 +24,8 @@ STAGES = (
 class Teacher:
     """Its methods must be called inside one transaction, which ends with `save`."""
 
-    def __init__(self, desk: Desk, account: Account, settings: Filter, report: Report) -> None:
-        self._desk, self._account, self._settings, self._report = desk, account, settings, report
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._report = desk, desk.report
         self._lessons = Lessons(desk.database)
         self._is_saved = True
 
@@ -77,8 +75,8 @@ class Teacher:
         documents: Mapping[str, Document],
     ) -> dict[str, Decision]:
         desk, records = self._desk, [decision.record for decision in due.values()]
-        senders = known_senders(desk.ledger, self._account, self._settings, records)
-        adviser = Adviser(desk.database, self._lessons, self._account, self._settings)
+        senders = known_senders(desk.ledger, desk.account, desk.settings, records)
+        adviser = Adviser(desk.database, self._lessons, desk.account, desk.settings)
         if any(map(adviser.needs_score, records)):
             self.save()
         opinions = adviser.on_tasks(records, cases, documents, senders)

@@ -1,43 +1,39 @@
 """The only changes that we make to a mailbox."""
 
-import secrets
 from collections.abc import Collection
-from typing import NamedTuple
 
-from imapspam.imap.folders import INBOX
-from imapspam.store.database import Database
-from imapspam.store.notes import Note
+from imapspam.imap.folders import INBOX, Role
 from imapspam.store.records import Cursor, Mover, Record
-from imapspam.sync.cases import KEYWORD_PREFIX, TOUCHED_FLAGS
+from imapspam.sync.act.store import claim_keyword
+from imapspam.sync.cases import KEYWORD_PREFIX, TOUCHED_FLAGS, Observation
 from imapspam.sync.decisions import Decision, Move, Remove, Return
 from imapspam.sync.desk import Desk
 
 MOVED_KEYWORD = f"{KEYWORD_PREFIX}moved"
 ABANDONED_CLAIM = 3600  # seconds after which another machine is taken to have given up its move
 
-_CLAIM_KEYWORD = Note("claim_keyword", str, "")
 
-
-class Moves(NamedTuple):
-    to_junk: list[Record]
-    to_inbox: list[Record]
-    must_look_again: bool  # to confirm these, or because the mailbox changed under us
-
-
-def claim_keyword(database: Database) -> str:
-    """Returns this installation's own keyword, which tells two machines' moves apart."""
-    if not _CLAIM_KEYWORD.read(database):
-        _CLAIM_KEYWORD.write(database, f"{KEYWORD_PREFIX}{secrets.token_hex(2)}")
-    return _CLAIM_KEYWORD.read(database)
-
-
-def carry_out(desk: Desk, decisions: Collection[Decision], inbox: Cursor, junk: Cursor) -> Moves:
+def carry_out(desk: Desk, seen: Observation, decisions: Collection[Decision]) -> bool:
+    """Returns whether there was anything to move."""
+    outbound, inbound = (_by_uid(decisions, kind) for kind in (Move, Return))
+    if desk.is_rehearsal:
+        _report(desk, outbound, desk.report.moved)
+        _report(desk, inbound, desk.report.returned)
+        return False
+    inbox, junk = seen.cursors[INBOX], seen.cursors[desk.listing.folders(Role.JUNK)[0]]
     for folder in (inbox, junk):
         _remove_originals(desk, folder, decisions)
-    outbound, inbound = (_by_uid(decisions, kind) for kind in (Move, Return))
-    to_junk = _transfer(desk, outbound, inbox, junk) if outbound else []
-    to_inbox = _transfer(desk, inbound, junk, inbox) if inbound else []
-    return Moves(to_junk, to_inbox, must_look_again=bool(outbound or inbound))
+    if outbound:
+        _report(desk, _transfer(desk, outbound, inbox, junk), desk.report.moved)
+    if inbound:
+        _report(desk, _transfer(desk, inbound, junk, inbox), desk.report.returned)
+    return bool(outbound or inbound)
+
+
+def _report(desk: Desk, moves: dict[int, Record], listed: list[Record]) -> None:
+    records = {record.identity: record for record in moves.values()}
+    listed += records.values()
+    desk.transferred |= records.keys()
 
 
 def _by_uid(decisions: Collection[Decision], kind: type[Move] | type[Return]) -> dict[int, Record]:
@@ -59,7 +55,9 @@ def _remove_originals(desk: Desk, folder: Cursor, decisions: Collection[Decision
         desk.ledger.forget_copies(copies)
 
 
-def _transfer(desk: Desk, moves: dict[int, Record], source: Cursor, target: Cursor) -> list[Record]:
+def _transfer(
+    desk: Desk, moves: dict[int, Record], source: Cursor, target: Cursor
+) -> dict[int, Record]:
     """Returns the messages that were moved or copied."""
     desk.reopen(source, writable=True)
     mailbox, flags = desk.mailbox, _flags(desk, moves)
@@ -73,7 +71,7 @@ def _transfer(desk: Desk, moves: dict[int, Record], source: Cursor, target: Curs
     elif uids and mailbox.keeps_keywords:
         mailbox.add_keyword(uids, MOVED_KEYWORD)
     mailbox.transfer(uids, target.name)
-    return list({moves[uid].identity: moves[uid] for uid in uids}.values())
+    return {uid: moves[uid] for uid in uids}
 
 
 def _flags(desk: Desk, uids: Collection[int]) -> dict[int, frozenset[str]]:

@@ -12,15 +12,12 @@ from imapspam.store.records import Copy
 from imapspam.sync.cases import Observation, Sighting
 from imapspam.sync.desk import Desk
 from imapspam.sync.observe.reader import tolerating_refusal
-from imapspam.sync.report import Progress
 from imapspam.workers import spreading
 
 BYTES_IN_HAND = 8 << 20  # of mail that is fetched and not yet stored
 
 
-def download(
-    desk: Desk, seen: Observation, identities: Collection[str], progress: Progress
-) -> dict[str, Document]:
+def download(desk: Desk, seen: Observation, identities: Collection[str]) -> dict[str, Document]:
     """Returns the documents that can be had. An interrupted pass does not fetch them again."""
     lessons = Lessons(desk.database)
     documents = lessons.documents(identities)
@@ -44,7 +41,7 @@ def download(
             for copies, messages in fetch_messages(desk, seen, wanted):
                 in_hand.append((copies, spread(load, messages)))  # read while we fetch on
                 fetched, weight = fetched + len(messages), weight + sum(map(len, messages))
-                progress(fetched, len(identities))
+                desk.progress(fetched, len(identities))
                 if weight > BYTES_IN_HAND:
                     store()
                     weight = 0

@@ -21,9 +21,9 @@ OWN_FOLDERS_SAMPLED = 20  # the largest; each costs three round trips
 MOST_UNREAD = 0.25  # people read what they file, and delete much unread
 
 
-def observe_first(desk: Desk, listing: Listing, own_address: str) -> Observation:
+def observe_first(desk: Desk) -> Observation:
     """Takes the newest of Junk and of the inbox, topped up with mail that the user has filed."""
-    reader = Reader(desk, listing)
+    reader, listing = Reader(desk), desk.listing
     listing.refresh()
     read_changed(reader, (Role.SENT,))
     inbox = reader.read(INBOX, desk.open(INBOX), LESSONS_OF_EACH_KIND)
@@ -47,7 +47,10 @@ def observe_first(desk: Desk, listing: Listing, own_address: str) -> Observation
     def live_in(*roles: Role) -> set[str]:
         return {s.copy.identity for s in reader.sightings.values() if s.role in roles and s.is_live}
 
-    own = {own_address, *(value for kind, value in reader.contacts if kind == "own")}
+    own = {
+        desk.account.username.lower(),
+        *(value for kind, value in reader.contacts if kind == "own"),
+    }
     unwanted = live_in(Role.INBOX, Role.JUNK, Role.TRASH)
     top_up = dict.fromkeys(
         sighting.copy.identity

@@ -21,8 +21,6 @@ _Read = TypeVar("_Read")
 def read_arrivals(
     desk: Desk, folder: str, role: Role, uids: Collection[int]
 ) -> list[tuple[Row, Envelope]]:
-    if not uids:
-        return []
     has_former = BEGAN_AS_FORMAT_1.read(desk.database)
 
     def read(raw: bytes) -> tuple[Envelope, set[str]]:
@@ -48,8 +46,6 @@ def contacts_in(desk: Desk, folder: str, uids: Collection[int]) -> set[tuple[Con
 def _each(
     desk: Desk, folder: str, uids: Collection[int], read: Callable[[bytes], _Read]
 ) -> Iterator[tuple[Row, _Read]]:
-    if not uids:
-        return
     failed: list[int] = []
     for fetched in desk.mailbox.headers(sorted(uids)):
         failed += (*fetched.refused, *fetched.postponed)

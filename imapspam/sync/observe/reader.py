@@ -12,8 +12,6 @@ from imapspam.store.ledger import Contact
 from imapspam.store.records import DAY, Copy, Cursor
 from imapspam.sync.cases import Case, Observation, Presence, Sighting, Signs
 from imapspam.sync.desk import Desk
-from imapspam.sync.observe.headers import contacts_in, read_arrivals
-from imapspam.sync.observe.listing import Listing
 
 MAX_DATE_AHEAD = 7 * DAY  # a later date is more likely made up than our clock is slow
 
@@ -21,8 +19,8 @@ MAX_DATE_AHEAD = 7 * DAY  # a later date is more likely made up than our clock i
 class Reader:
     """Gathers one observation. It is used by the modules of observe/ alone."""
 
-    def __init__(self, desk: Desk, listing: Listing, old_before: float = 0) -> None:
-        self.desk, self.listing, self._old_before = desk, listing, old_before
+    def __init__(self, desk: Desk, old_before: float = 0) -> None:
+        self.desk, self.listing, self._old_before = desk, desk.listing, old_before
         self.stored = desk.ledger.cursors()
         self.cursors = dict(self.stored)
         self.sightings: dict[tuple[str, int], Sighting] = {}
@@ -56,24 +54,7 @@ class Reader:
         if not continuous:
             self.desk.unreadable.forget_folder(folder)
         uids = self.desk.mailbox.uids_above(view, cursor.last_uid, most)
-        retries = self._retries(folder)
-        found = []
-        if role == Role.SENT:
-            self.contacts |= contacts_in(self.desk, folder, {*retries, *uids})
-        else:
-            for row, envelope in read_arrivals(self.desk, folder, role, {*retries, *uids}):
-                date = self._date(row)
-                sighting = Sighting(
-                    Copy(folder, row.uid, envelope.identity),
-                    role,
-                    Presence.NEW,
-                    row.flags or frozenset(),
-                    envelope,
-                    date,
-                    row.size,
-                    is_old=date < self._old_before and row.uid not in retries,
-                )
-                found.append(sighting)
+        found = self._fetch(folder, uids)
         # In the inbox, never step over a UID that the server has promised but does not yet show.
         promised = 0 if role == Role.INBOX else view.next_uid - 1
         latest = max([cursor.latest, *(sighting.date for sighting in found)])
@@ -150,6 +131,30 @@ class Reader:
         }
         cursors = {name: cursor for name, cursor in self.cursors.items() if name in roles}
         return Observation(cases, cursors, signs, self.contacts)
+
+    def _fetch(self, folder: str, uids: list[int]) -> list[Sighting]:
+        """Reads the headers of these messages, and of those that failed to come before."""
+        role, retries = self.listing.roles[folder], self._retries(folder)
+        if not (wanted := {*uids, *retries}):
+            return []
+        from imapspam.sync.observe.headers import contacts_in, read_arrivals
+
+        if role == Role.SENT:
+            self.contacts |= contacts_in(self.desk, folder, wanted)
+            return []
+        return [
+            Sighting(
+                Copy(folder, row.uid, envelope.identity),
+                role,
+                Presence.NEW,
+                row.flags or frozenset(),
+                envelope,
+                self._date(row),
+                row.size,
+                is_old=self._date(row) < self._old_before and row.uid not in retries,
+            )
+            for row, envelope in read_arrivals(self.desk, folder, role, wanted)
+        ]
 
     def _date(self, row: Row) -> float:
         now = self.desk.now

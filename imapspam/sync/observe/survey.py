@@ -15,7 +15,6 @@ from imapspam.sync.observe.folders import (
     read_changed,
     shelves,
 )
-from imapspam.sync.observe.listing import Listing
 from imapspam.sync.observe.reader import Reader
 from imapspam.sync.observe.visitors import back_from_junk, issued, share_a_counter, visitors
 
@@ -41,9 +40,9 @@ class _Junk(NamedTuple):
     gained_mail: bool = False  # other than by our own moves
 
 
-def observe(desk: Desk, listing: Listing, scope: Scope) -> Observation:
+def observe(desk: Desk, scope: Scope) -> Observation:
     """Looks at Junk and the inbox and, only if that could matter, at the other folders."""
-    ledger, reader = desk.ledger, Reader(desk, listing, _old_before(desk, scope))
+    ledger, listing, reader = desk.ledger, desk.listing, Reader(desk, _old_before(desk, scope))
     wanted = ledger.unfinished() | ledger.due(scope.settle_before)
     wanted -= desk.unreadable.resting_messages()
     is_busy = wanted or scope.settle_before or scope.searching or scope.allow_changed
@@ -81,15 +80,15 @@ def observe(desk: Desk, listing: Listing, scope: Scope) -> Observation:
     return _look_at(reader, wanted | reader.changed(), signs)
 
 
-def observe_messages(desk: Desk, listing: Listing, identities: Set[str]) -> Observation:
+def observe_messages(desk: Desk, identities: Set[str]) -> Observation:
     """Looks only at the known copies of some messages."""
-    listing.refresh()
-    return _look_at(Reader(desk, listing), identities, Signs())
+    desk.listing.refresh()
+    return _look_at(Reader(desk), identities, Signs())
 
 
-def recall_messages(desk: Desk, listing: Listing, identities: Set[str]) -> Observation:
+def recall_messages(desk: Desk, identities: Set[str]) -> Observation:
     """Returns what the ledger says of some messages, without asking the server."""
-    return Reader(desk, listing).observation(identities, Signs())
+    return Reader(desk).observation(identities, Signs())
 
 
 def _look_at(reader: Reader, identities: Set[str], signs: Signs) -> Observation:
