@@ -20,7 +20,7 @@ from imapspam.store.records import (
     State,
 )
 from imapspam.sync.cases import Case, Presence, Shelf, Sighting, Signs
-from imapspam.sync.decide.conclusions import conclude, ruling_on
+from imapspam.sync.decide.conclusions import conclude, conclude_all, ruling_on
 from imapspam.sync.decide.context import Context, Opinion
 from imapspam.sync.decide.events import decide_all, screening_again
 from imapspam.sync.decide.senders import Senders, sources_of
@@ -32,6 +32,7 @@ SENDER = "shop@far.example"
 SPAM, GOOD = Opinion(Score(2, "spam"), is_ready=True), Opinion(Score(-1, "ham"), is_ready=True)
 READ = frozenset({"\\seen"})
 SETTLING = Context(NOW, settle_before=NOW - 3 * DAY)
+VISITED = Context(NOW, Signs(junk_visitors=1))
 FIRST_RUN = Context(NOW, is_first_run=True)
 
 
@@ -126,7 +127,8 @@ EVENTS = {
     ],
     "Old mail turns up in the inbox": [Row(case(None, new("inbox", is_old=True)), "kept")],
     "New mail that may have been rescued unseen": [
-        Row(case(None, new("inbox", is_back=True)), "waiting"),
+        Row(case(None, new("inbox", is_out_of_order=True)), "waiting", context=VISITED),
+        Row(case(None, new("inbox")), "waiting", context=VISITED),
         Row(case(None, new("inbox", ["imapspam-moved"])), "waiting"),
     ],
     "You drag a message to Junk": [
@@ -232,7 +234,9 @@ def test_event(row):
     decisions = screening_again(cases) if row.screened_again else decide_all(cases, row.context)
     decision = decisions["id"]
     if decision.record.task:
-        decision = conclude(decision, row.case, row.opinion, row.senders, NOW)
+        decision = conclude_all(
+            {"id": decision}, cases, {"id": row.opinion}, row.senders, row.context
+        )["id"]
     actions = [
         f"learn-{action.label}" if isinstance(action, Learn) else type(action).__name__.lower()
         for action in decision.actions

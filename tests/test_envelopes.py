@@ -108,6 +108,7 @@ def test_identities_of_format_1_are_recognised(any_python, raw, stored):
             "proven",
         ),
         (["mx; spf=fail", "other; dmarc=pass", "mx; dmarc=pass"], "forged"),
+        (["mx; spf=fail\r\nReceived: by mx", "mx; dkim=pass header.d=far.example"], "forged"),
         (["mx; spf=none", "other; dmarc=pass"], "unknown"),
         (["mx; spf=fail; dkim=pa\r\n\tss header.i=@fa\r\n\tr.example header.s=k"], "proven"),
         (["mx; spf=pass smtp.mail=a@bulk.example; dma\r\n\trc=fail"], "forged"),

@@ -59,6 +59,42 @@ def test_renaming_junk_changes_no_lesson(box, name):
     assert box.export() == before
 
 
+def test_clearing_junk_out_undoing_that_and_clearing_it_again_changes_no_lesson(box):
+    before = box.export()
+    for source, target in (("junk", "archive"), ("archive", "junk"), ("junk", "archive")):
+        box.user.empty(source, into=target)
+        box.run()
+    assert box.export() == before
+
+
+def test_a_gmail_label_for_spam_takes_no_rescues(new_box):
+    box = new_box("gmail").train()
+    box.user.create("Spam 2026")
+    box.user.drag(spam(1000), "junk", "Spam 2026")
+    box.run()
+    assert box.learned() == (0, 0)
+
+
+def test_unknown_old_mail_dragged_to_junk_and_back_to_its_folder_is_rescued(box):
+    box.user.create("Work")
+    box.user.deliver(good(1), to="Work", date=datetime.now(UTC) - timedelta(days=200))
+    box.user.deliver(spam(1), to="junk")
+    box.run()
+    for source, target in (("Work", "junk"), ("junk", "Work")):
+        box.user.drag(good(1), source, target)
+        box.run()
+    assert box.learned() == (1, 1)
+
+
+def test_a_rescue_that_leaves_too_few_spam_lessons_brings_nothing_back(box):
+    box.delivered(spam(1, From="other@spam.example"))
+    for message in many(spam, 3):
+        box.user.drag(message, "junk", "inbox")
+    box.run()
+    assert not box.status()["ready"]
+    assert box.places(spam(1)) == "junk"
+
+
 def test_a_rescue_to_a_folder_that_holds_good_mail(new_box):
     box = new_box()
     box.user.create("Projects")

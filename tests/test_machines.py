@@ -100,3 +100,44 @@ def test_mail_stored_under_format_1_keeps_its_lesson_and_protection(new_box):
     box.user.drag(rescued, "inbox", "junk")
     box.run()
     assert (box.status()["spam"], box.status()["ham"]) == (before["spam"] + 1, before["ham"] - 1)
+
+
+@pytest.mark.parametrize("profile", ["dovecot", "outlook"])
+def test_a_rescue_of_what_the_provider_junked_holds_and_shields_no_other(new_box, profile):
+    box = new_box(profile).train()
+    box.user.deliver(spam(1), to="junk")
+    box.user.drag(spam(1), "junk", "inbox")
+    box.user.deliver(spam(2), spam(3))
+    box.run()
+    assert box.places(spam(1), spam(2), spam(3)) == "inbox junk junk"
+
+
+@pytest.mark.parametrize("profile", ["dovecot", "netease"])
+def test_mail_deleted_unseen_is_no_rescue_and_no_drag(new_box, profile):
+    box = new_box(profile).train()
+    box.user.deliver(good(1))
+    box.user.drag(good(1), "inbox", "trash")
+    box.user.deliver(*many(good, 2, start=2), to="junk")
+    assert box.delivered(spam(1)) == "junk"
+    assert box.status()["last_30_days"]["missed"] == 0
+
+
+def test_a_sweep_on_a_second_machine_leaves_a_rescue(new_box):
+    box = new_box()
+    box.user.deliver(spam(1))
+    other = box.train().second_machine()
+    box.cli("sweep", "--yes")
+    box.user.drag(spam(1), "junk", "inbox")
+    assert other.cli("sweep", "--json").json() == []
+
+
+def test_a_copy_that_cannot_be_read_at_once_still_confirms_our_move(new_box):
+    box = new_box("icloud").train()
+    box.user.deliver(spam(1))
+    box.relay.before = lambda c: (
+        box.relay.count("UID COPY") and "HEADER" in c and "NO [UNAVAILABLE]"
+    )
+    box.once()
+    box.relay.before = lambda command: None
+    box.run()
+    assert (box.places(spam(1)), box.learned()) == ("junk", (0, 0))

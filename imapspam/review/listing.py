@@ -44,7 +44,8 @@ def recent_decisions(
     records = [
         record
         for record in ledger.changed_since(since)
-        if search.casefold() in f"{record.sender}\n{record.subject}".casefold()
+        if search.casefold()
+        in f"{record.sender_name} <{record.sender}>\n{record.subject}".casefold()
         and (search or record.state != State.KEPT or record.reason != Reason.FIRST_RUN)
     ][:MAX_REVIEWED]
     identities = [record.identity for record in records]

@@ -11,6 +11,7 @@ _ADDED_COLUMNS = {
         "cause TEXT NOT NULL DEFAULT ''",
         "presumed INTEGER NOT NULL DEFAULT 0",
         "watched INTEGER NOT NULL DEFAULT 0",
+        "sender_name TEXT NOT NULL DEFAULT ''",
     ),
     "folders": ("size INTEGER NOT NULL DEFAULT 0", "next_uid INTEGER NOT NULL DEFAULT 0"),
     "unreadable": ("retry_at REAL NOT NULL DEFAULT 0",),

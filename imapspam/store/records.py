@@ -83,6 +83,7 @@ class Task(StrEnum):
     FIRST_SPAM = "first-spam"  # was in Junk before the first run
     DELIVERED_SPAM = "delivered-spam"
     DRAGGED_SPAM = "dragged-spam"
+    UNSEEN_DRAG = "unseen-drag"  # or the move of a machine that cannot set keywords
     RESCUED_HAM = "rescued-ham"
 
 
@@ -124,6 +125,7 @@ class Record(NamedTuple):
     cause: str = ""  # the identity of the message whose drag or rescue decided this one
     presumed: bool = False  # taken for good mail only because of where it lay
     watched: bool = False  # presumed while unread, so deleting it unread withdraws its lesson
+    sender_name: str = ""
 
 
 class Copy(NamedTuple):

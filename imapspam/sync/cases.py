@@ -36,7 +36,7 @@ class Sighting(NamedTuple):
     date: float = 0
     size: int = 0
     is_old: bool = False  # reached the server well before our last pass
-    is_back: bool = False  # the UIDs suggest that it has been to Junk and back unseen
+    is_out_of_order: bool = False  # dated earlier than mail ahead of it, as a rescue would be
 
     @property
     def may_be_live(self) -> bool:
@@ -98,8 +98,11 @@ class Signs(NamedTuple):
 
     junk_visitors: int = 0
     inbox_visitors: int = 0
+    junk_hides_visitors: bool = False  # without UIDNEXT, only a later arrival shows a gap
+    junk_has_unreadable: bool = False
     junk_size: int = 0  # at the previous look
     junk_is_new: bool = False  # was rebuilt, renamed or replaced
+    shrunk: str = ""  # the folder that lost mail, if it is the only one beside the inbox
     shelves: Mapping[str, Shelf] = {}
 
 

@@ -37,6 +37,9 @@ class Unreadable:
         rows = self._db.rows(query)
         return {identity for folder, uid, identity in rows if self.is_resting(folder, uid)}
 
+    def is_any_in(self, folder: str) -> bool:
+        return any(name == folder for name, _ in self._failures)
+
     def due_in(self, folder: str) -> set[int]:
         uids = (uid for name, uid in self._failures if name == folder)
         return {uid for uid in uids if not self.is_resting(folder, uid)}

@@ -55,8 +55,11 @@ def _providers_statements(headers: Headers) -> Iterator[str]:
 
     White space is dropped, because NetEase folds its lines in the middle of a word.
     """
-    provider = None
-    for value in headers.every("authentication-results"):
+    provider, is_past_received = None, False
+    for name, value in headers.fields:
+        is_past_received |= name == "received" and provider is not None
+        if name != "authentication-results":
+            continue
         server, *statements = "".join(_REMARK.sub("", value.lower()).split()).split(";")
         if "=" in server:  # Microsoft names no server, and writes a single field
             if provider is None:
@@ -66,4 +69,5 @@ def _providers_statements(headers: Headers) -> Iterator[str]:
         if provider not in (None, server):
             return
         provider = server
-        yield from statements
+        # Below its Received field, a sender may have used the provider's name to claim a pass.
+        yield from (s for s in statements if not is_past_received or s.startswith("dmarc=fail"))

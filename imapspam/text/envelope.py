@@ -9,6 +9,7 @@ from imapspam.text.audience import Audience
 from imapspam.text.authentication import read_authentication
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.identity import decoded, identity_of
+from imapspam.text.provenance import registered_domain
 
 MAX_SUBJECT_CHARACTERS = 200
 MAX_REFERENCES = 20
@@ -29,6 +30,7 @@ class Envelope(Struct, frozen=True):
     # author's name where a discussion list puts its own address in From.
     mailing: str = ""
     is_bounce: bool = False
+    sender_name: str = ""
 
 
 class SentMail(Struct, frozen=True):
@@ -47,10 +49,12 @@ def envelope_of(headers: Headers, body: bytes) -> Envelope:
     subject = " ".join(headers.text("subject").split())[:MAX_SUBJECT_CHARACTERS]
     references = f"{headers.raw('references')} {headers.raw('in-reply-to')}"
     authentication = read_authentication(headers)
+    name = decoded(name).strip('" ')[:MAX_SUBJECT_CHARACTERS]
     audience, mailing = _audience(headers, name, sender)
     return Envelope(
         identity=identity_of(headers, body),
         sender=sender,
+        sender_name=name,
         subject=subject.encode(errors="replace").decode(),  # half a character cannot be stored
         replies_to=tuple(_MESSAGE_ID.findall(references)[-MAX_REFERENCES:]),
         forged=authentication.forged,
@@ -87,10 +91,12 @@ def _audience(headers: Headers, name: str, sender: str) -> tuple[Audience, str]:
     )
     list_id = headers.raw("list-id").rpartition("<")[2].strip("> \t").lower()
     is_thread = headers.raw("in-reply-to") and (list_id or headers.raw("list-unsubscribe"))
-    if "@" in posting or is_thread or (list_id and headers.raw("precedence").lower() == "list"):
-        is_lists_address = sender in posting.lower() or re.search(r"(?i)\bvia\b", decoded(name))
-        return "discussion", decoded(name).lower() if is_lists_address else ""
+    is_via = re.search(r"(?i)\bvia\b", name)
+    if "@" in posting or is_thread or (list_id and is_via):
+        return "discussion", name.lower() if is_via or sender in posting.lower() else ""
     if list_id:
-        return "bulk", f"{list_id} {domain_of(sender)}"
+        # A firm's own mailing may come from any of its addresses. Another's may be a list's posts.
+        owner = registered_domain(domain_of(sender))
+        return "bulk", f"{list_id} {owner if f'.{list_id}'.endswith(f'.{owner}') else sender}"
     is_bulk = headers.raw("list-unsubscribe") or headers.raw("precedence").lower() == "bulk"
     return "bulk" if is_bulk else "person", ""

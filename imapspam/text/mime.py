@@ -11,13 +11,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from imapspam.text.headers import (
-    MAX_HEADER_BYTES,
     Headers,
     decode_value,
     split_message,
     split_part,
 )
-from imapspam.text.limits import MAX_MESSAGE_BYTES, MAX_RAW_BYTES
+from imapspam.text.limits import MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, MAX_RAW_BYTES
 from imapspam.text.transfer import transfer_decode
 
 MAX_PARTS = 200

@@ -7,6 +7,7 @@ from imapspam.store.lessons import Lessons
 from imapspam.store.records import Lesson, Reason, Task
 from imapspam.sync.cases import Case
 from imapspam.sync.decide.conclusions import conclude_all, without_content
+from imapspam.sync.decide.context import Context
 from imapspam.sync.decisions import Decision, Learn, Withdraw
 from imapspam.sync.desk import Desk
 from imapspam.sync.observe.contacts import known_senders
@@ -15,6 +16,7 @@ from imapspam.sync.observe.opinions import Adviser
 # Each stage is concluded knowing the lessons of those before it.
 STAGES = (
     (Task.DRAGGED_SPAM, Task.RESCUED_HAM),
+    (Task.UNSEEN_DRAG,),
     (Task.DELIVERED_SPAM, Task.FIRST_SPAM),
     (Task.SCREEN, Task.SETTLE_HAM, Task.SETTLE_SPAM),
     (Task.JUDGE, Task.RECONSIDER),
@@ -24,8 +26,8 @@ STAGES = (
 class Teacher:
     """Its methods must be called inside one transaction, which ends with `save`."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._report = desk, desk.report
+    def __init__(self, desk: Desk, context: Context) -> None:
+        self._desk, self._context, self._report = desk, context, desk.report
         self._lessons = Lessons(desk.database)
         self._is_saved = True
 
@@ -80,7 +82,7 @@ class Teacher:
         if any(map(adviser.needs_score, records)):
             self.save()
         opinions = adviser.on_tasks(records, cases, documents, senders)
-        concluded = conclude_all(due, cases, opinions, senders, desk.now)
+        concluded = conclude_all(due, cases, opinions, senders, self._context)
         self._store(concluded)
         self.learn(concluded)
         for before, (record, _, _) in zip(records, concluded.values(), strict=True):

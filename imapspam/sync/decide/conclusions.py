@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 from imapspam.store.records import Mover, Origin, Protection, Reason, Record, Task
 from imapspam.sync.cases import Case
-from imapspam.sync.decide.context import Opinion
+from imapspam.sync.decide.context import Context, Opinion
 from imapspam.sync.decide.events import is_unread_in_junk_alone
 from imapspam.sync.decide.moves import start_move, start_return
+from imapspam.sync.decide.newcomers import maybe_rescued
 from imapspam.sync.decide.senders import Ruling, Senders, is_slip, rule_for
-from imapspam.sync.decisions import Decision, Learn, Withdraw
+from imapspam.sync.decide.unseen import unseen_rescues
+from imapspam.sync.decisions import Decision, Learn, Move, Withdraw
 
 
 def ruling_on(record: Record, opinion: Opinion, senders: Senders) -> Ruling:
@@ -33,15 +35,29 @@ def conclude_all(
     cases: Mapping[str, Case],
     opinions: Mapping[str, Opinion],
     senders: Senders,
-    now: float,
+    context: Context,
 ) -> dict[str, Decision]:
+    """Concludes the tasks of some of a round's cases, minding what they mean together."""
     drags = {i: d for i, d in decisions.items() if d.record.task == Task.DRAGGED_SPAM}
     if is_slip([decision.record for decision in drags.values()], senders):
         slips = {
             i: d._replace(record=d.record._replace(mover=Mover.SLIP)) for i, d in drags.items()
         }
         decisions = {**decisions, **slips}
-    return {i: conclude(d, cases[i], opinions[i], senders, now) for i, d in decisions.items()}
+    concluded = {
+        identity: conclude(decision, cases[identity], opinions[identity], senders, context.now)
+        for identity, decision in decisions.items()
+    }
+    # Mail has passed through Junk unseen. If it is among what we would move, it came first.
+    moving = sorted(
+        (case.sightings[0].date, case.sightings[0].copy.uid, identity)
+        for identity, case in cases.items()
+        if identity in concluded and concluded[identity].action(Move) and not case.record
+    )
+    for *_, identity in moving[: unseen_rescues(cases.values(), context) if moving else 0]:
+        record = scored(decisions[identity].record, opinions[identity])._replace(task=None)
+        concluded[identity] = decisions[identity]._replace(record=maybe_rescued(record))
+    return concluded
 
 
 def conclude(
@@ -50,7 +66,11 @@ def conclude(
     """Returns the decision with its task turned into actions."""
     task, record = decision.record.task, decision.record._replace(task=None)
     done = decision._replace(record=record)
-    if task == Task.DRAGGED_SPAM:
+    # We would have moved it ourselves, so another machine may have. It ends no sender.
+    if task == Task.UNSEEN_DRAG and opinion.is_ready and opinion.score.verdict == "spam":
+        record = record._replace(reason=Reason.DELIVERED, mover=Mover.UNKNOWN, missed_at=None)
+        return done._replace(record=record).then(Learn("spam", Origin.DELIVERY))
+    if task in (Task.DRAGGED_SPAM, Task.UNSEEN_DRAG):
         return done.then(Learn("spam", Origin.SLIP if record.mover == Mover.SLIP else Origin.USER))
     if task == Task.RESCUED_HAM:
         return done.then(Learn("ham", Origin.USER))
@@ -63,7 +83,9 @@ def conclude(
             return start_move(case, record, Mover.FILTER, now)
         return done._replace(record=record)
     if task == Task.RECONSIDER:
-        return _reconsidered(done, case, ruling, now)
+        # A rescue that leaves too few spam lessons says nothing about the rest of Junk.
+        has_no_verdict = not (opinion.is_ready or ruling.is_by_rule or record.cause)
+        return done if has_no_verdict else _reconsidered(done, case, ruling, now)
     is_trusted = ruling.is_by_rule and not ruling.is_spam
     looks_like_spam = opinion.score.verdict == "spam" and not is_trusted
     if task == Task.SETTLE_HAM:

@@ -18,7 +18,10 @@ class Context(NamedTuple):
     own_addresses: Set[str] = frozenset()
     sent_ids: Set[str] = frozenset()  # Message-IDs
     transferred: Set[str] = frozenset()  # moved or copied by this pass, with the server's OK
-    rescue_folders: Set[str] = frozenset()  # beside the inbox; `decide_all` works these out
+    # `decide_all` works these out from all the cases of a round:
+    rescue_folders: Set[str] = frozenset()  # beside the inbox
+    unseen_drags: Set[str] = frozenset()
+    may_have_missed_a_drag: bool = False
 
 
 class Opinion(NamedTuple):

@@ -19,7 +19,7 @@ from imapspam.store.records import (
     Task,
 )
 from imapspam.sync.cases import KEEPING_ROLES, Case, Presence
-from imapspam.sync.decide import moves, newcomers
+from imapspam.sync.decide import moves, newcomers, unseen
 from imapspam.sync.decide.context import Context
 from imapspam.sync.decide.records import copies_of, copies_on_entering_junk, new_record
 from imapspam.sync.decide.rescues import is_rescue, rescue_folders, rescued, taken_out
@@ -30,7 +30,11 @@ UNREAD_PATIENCE = 30 * DAY  # mail that stays unread this long past its settling
 
 def decide_all(cases: Mapping[str, Case], context: Context) -> dict[str, Decision]:
     """Decides on each case, and then on what the corrections among them mean for the others."""
-    context = context._replace(rescue_folders=rescue_folders(cases.values(), context.signs))
+    context = context._replace(
+        rescue_folders=rescue_folders(cases.values(), context.signs),
+        unseen_drags=unseen.unseen_drags(cases, context),
+        may_have_missed_a_drag=unseen.inbox_visitors_to_junk(cases.values(), context) > 0,
+    )
     decisions = {
         identity: decision
         for identity, case in cases.items()
@@ -61,6 +65,8 @@ def decide(case: Case, context: Context) -> Decision | None:
         return rescued(case, record, context)
     if not record:
         return newcomers.first_sight(case, context)
+    if case.arrivals_in(Role.INBOX) and record.protection != Protection.FROM_ALL:
+        record = _moved_about(case, record, context)
     if record.watched:
         return _watched(case, record)
     if record.state == State.WAITING:
@@ -86,8 +92,8 @@ def _visited_junk(case: Case, context: Context) -> bool:
 
 def _put_in_junk(case: Case, record: Record, context: Context) -> Record:
     """Junk has a new copy that we did not make."""
-    # It was there already, and Junk was renamed or the client uploaded it again.
-    if record.state in IN_JUNK and not case.at(*KEEPING_ROLES, Role.TRASH):
+    # It was junk already: Junk was renamed, or the user has put back what they had cleared out.
+    if record.state in IN_JUNK and not case.at(Role.INBOX):
         return record
     # Another machine moved it. What is protected may bear our keyword from an earlier move.
     is_marked = any(sighting.is_marked for sighting in case.arrivals_in(Role.JUNK))
@@ -113,6 +119,16 @@ def _in_junk(case: Case, record: Record, context: Context) -> Decision:
     return moves.finishing_move(case, record, Role.JUNK, fresh_in=KEEPING_ROLES)
 
 
+def _moved_about(case: Case, record: Record, context: Context) -> Record:
+    """Mail that we know has a new UID in the inbox, so the user has put it there."""
+    is_marked = any(sighting.is_marked for sighting in case.arrivals_in(Role.INBOX))
+    if is_marked or context.signs.junk_visitors:
+        return newcomers.maybe_rescued(record)
+    if record.state == State.WAITING:
+        return record._replace(reason=Reason.TOUCHED, protection=Protection.FROM_PASSES)
+    return record
+
+
 def _watched(case: Case, record: Record) -> Decision:
     """It was presumed good while it lay unread in the inbox."""
     is_read = any(sighting.is_touched for sighting in case.sightings)
@@ -129,13 +145,6 @@ def _watched(case: Case, record: Record) -> Decision:
 
 
 def _waiting(case: Case, record: Record, context: Context) -> Record:
-    arrivals = case.arrivals_in(Role.INBOX)
-    # A new UID for mail that we know means that the user has been moving it about.
-    if arrivals and record.protection != Protection.FROM_ALL:
-        if context.signs.junk_visitors or any(sighting.is_marked for sighting in arrivals):
-            record = record._replace(reason=Reason.MAYBE_RESCUED, protection=Protection.FROM_ALL)
-        else:
-            record = record._replace(reason=Reason.TOUCHED, protection=Protection.FROM_PASSES)
     # Its content failed to come before.
     if record.task == Task.JUDGE and _may_be_judged(case, record):
         return record
@@ -157,7 +166,7 @@ def _with_hindsight(
     if record.task or record != case.record:
         return decision
     # New spam lessons may show up the rest of their campaign.
-    has_new_spam = Task.DRAGGED_SPAM in tasks or Task.DELIVERED_SPAM in tasks
+    has_new_spam = not tasks.isdisjoint((Task.DRAGGED_SPAM, Task.UNSEEN_DRAG, Task.DELIVERED_SPAM))
     if has_new_spam and record.state == State.WAITING and _may_be_judged(case, record):
         return decision._replace(record=record._replace(task=Task.JUDGE))
     # A rescue or a newly allowed sender may clear mail that the user has not yet seen in Junk.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from imapspam.imap.folders import Role
-from imapspam.store.records import Copy, Mover, Protection, Reason, Record, State
+from imapspam.store.records import DAY, Copy, Mover, Protection, Reason, Record, State
 from imapspam.sync.cases import KEEPING_ROLES, Case, Sighting
 from imapspam.sync.decide.context import Context
 from imapspam.sync.decide.records import copies_at_rest, copies_of, copies_on_entering_junk
@@ -46,14 +46,19 @@ def moving(case: Case, record: Record, context: Context) -> Decision:
         return _called_off(case, record, Reason.MAYBE_RESCUED, Protection.FROM_ALL)
     # The original is gone, but no copy shows.
     if not originals:
-        if is_discarded or arrivals or context.now > record.changed_at + COPY_PATIENCE:
+        is_overdue = context.now > record.changed_at + COPY_PATIENCE
+        if is_discarded or arrivals or is_overdue:
             return Decision(record._replace(state=State.JUNK), copies_on_entering_junk(case))
         return Decision(record, copies_at_rest(case))
     # The user got to it first.
     if record.mover != Mover.SWEEP and any(sighting.is_touched for sighting in originals):
         return _called_off(case, record, Reason.TOUCHED, Protection.FROM_PASSES)
+    # Our copy may be the message in Junk that cannot be read just now.
+    is_in_doubt = context.signs.junk_has_unreadable
+    if is_in_doubt and context.now < record.changed_at + DAY:
+        return Decision(record, copies_of(case))
     # The server said OK, yet no copy shows. More tries could multiply it.
-    if record.identity in context.transferred:
+    if is_in_doubt or record.identity in context.transferred:
         return _called_off(case, record, Reason.UNCONFIRMED, Protection.FROM_PASSES)
     # An earlier pass ended before it could move it.
     return Decision(record, copies_of(case), (Move(_copies(originals)),))

@@ -7,9 +7,6 @@ from imapspam.sync.decide.context import Context
 from imapspam.sync.decide.records import copies_of, new_record
 from imapspam.sync.decisions import Decision
 
-# Within this time, a gap in the inbox and an arrival in Junk are seldom a coincidence.
-SHORT_ABSENCE = 15 * 60
-
 
 def on_first_run(case: Case, context: Context) -> Decision:
     """Learns the mailbox as it stands, and moves nothing."""
@@ -41,7 +38,7 @@ def dragged(case: Case, record: Record, context: Context) -> Record:
         reason=Reason.DRAGGED,
         mover=Mover.USER,
         task=Task.DRAGGED_SPAM,
-        dragged_from=homes[0].copy.folder if homes else "",
+        dragged_from=homes[0].copy.folder if homes else context.signs.shrunk,
         changed_at=context.now,
         missed_at=context.now,
         moved_at=None,
@@ -62,6 +59,10 @@ def junked_elsewhere(record: Record, context: Context) -> Record:
         presumed=False,
         watched=False,
     )
+
+
+def maybe_rescued(record: Record) -> Record:
+    return record._replace(reason=Reason.MAYBE_RESCUED, protection=Protection.FROM_ALL)
 
 
 def kept_copies(case: Case, context: Context) -> list[Sighting]:
@@ -100,21 +101,23 @@ def _new_in_junk(case: Case, arrival: Sighting, context: Context) -> Record:
         return junked_elsewhere(record, context)
     # The provider delivers only new mail, and to one folder.
     was_kept = arrival.is_old or case.at(Role.INBOX) or (case.lesson and case.lesson.label == "ham")
-    # It passed through the inbox unseen.
-    was_visitor = signs.inbox_visitors and (
-        arrival.is_read or context.since_last_pass < SHORT_ABSENCE
-    )
-    if was_kept or was_visitor:
+    if was_kept:
         return dragged(case, record, context)
-    mover = Mover.UNKNOWN if signs.inbox_visitors else Mover.PROVIDER
+    # It passed through the inbox between two passes.
+    if record.identity in context.unseen_drags:
+        task = Task.DRAGGED_SPAM if arrival.is_read else Task.UNSEEN_DRAG
+        return dragged(case, record, context)._replace(task=task)
+    mover = Mover.UNKNOWN if context.may_have_missed_a_drag else Mover.PROVIDER
     return record._replace(mover=mover, task=Task.DELIVERED_SPAM)
 
 
 def _new_in_inbox(arrivals: list[Sighting], context: Context) -> Record:
     record = new_record(arrivals[0], State.WAITING, Reason.SCORE, context)
     # It was in Junk while we were not looking, or while another machine was.
-    if any(sighting.is_marked or sighting.is_back for sighting in arrivals):
-        return record._replace(reason=Reason.MAYBE_RESCUED, protection=Protection.FROM_ALL)
+    signs = context.signs
+    had_visitor = signs.junk_visitors or (signs.junk_hides_visitors and signs.inbox_visitors)
+    if any(seen.is_marked or (had_visitor and seen.is_out_of_order) for seen in arrivals):
+        return maybe_rescued(record)
     # The user filed it here, or the server brought it into view.
     if arrivals[0].is_old:
         return record._replace(state=State.KEPT, reason=Reason.OLD)

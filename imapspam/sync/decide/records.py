@@ -29,6 +29,7 @@ def record_of(
         authenticated=envelope.authenticated,
         audience=envelope.audience,
         mailing=envelope.mailing,
+        sender_name=envelope.sender_name,
     )
 
 

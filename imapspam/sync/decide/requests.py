@@ -29,6 +29,7 @@ def may_be_swept(case: Case) -> bool:
         and in_inbox
         and not is_vouched_for
         and not any(sighting.flags & {"\\answered", "\\flagged"} for sighting in in_inbox)
+        and not any(sighting.is_marked for sighting in in_inbox)  # rescued, perhaps elsewhere
     )
 
 

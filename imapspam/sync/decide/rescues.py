@@ -16,7 +16,8 @@ from imapspam.sync.decisions import Decision
 MOST_RESCUES_AT_ONCE = 5  # to anywhere but the inbox; more is housekeeping
 ALWAYS_FEW = 2  # above this, it is also housekeeping if it is half of Junk
 FEWEST_GOOD_LESSONS = 3  # in a folder that holds good mail
-GOOD_LESSONS_PER_RESCUE = 5  # bounds the harm if a folder is a second Trash after all
+# These bound the harm if a folder is a second Trash after all.
+GOOD_LESSONS_PER_RESCUE, MOST_RESCUES_TO_A_FOLDER = 5, 3
 
 
 def rescued(case: Case, record: Record, context: Context) -> Decision:
@@ -46,7 +47,7 @@ def is_rescue(case: Case, copies: Sequence[Sighting], context: Context) -> bool:
     if any(_is_home(case, sighting) for sighting in copies):
         return True
     # All Mail repeats the user's own folders, and on some servers Trash.
-    if case.may_be_in(Role.TRASH):
+    if case.may_be_in(Role.TRASH, Role.IGNORED):
         copies = [sighting for sighting in copies if sighting.role == Role.ARCHIVE]
     elif any(sighting.role == Role.OTHER for sighting in copies):
         copies = [sighting for sighting in copies if sighting.role != Role.ALL]
@@ -76,10 +77,11 @@ def rescue_folders(cases: Iterable[Case], signs: Signs) -> set[str]:
 
 
 def _takes_rescues(shelf: Shelf, arrivals: int) -> bool:
+    most = min(1 + shelf.good_lessons // GOOD_LESSONS_PER_RESCUE, MOST_RESCUES_TO_A_FOLDER)
     return (
         shelf.is_surely_kept
         and shelf.good_lessons >= FEWEST_GOOD_LESSONS
-        and shelf.from_junk + arrivals <= 1 + shelf.good_lessons // GOOD_LESSONS_PER_RESCUE
+        and shelf.from_junk + arrivals <= most
     )
 
 

@@ -25,6 +25,8 @@ DRAGS_COMPARED, KEPT_COMPARED, SPAM_FOR_SCREENING = 100, 50, 2000  # the latest 
 KEPT_ADVANTAGE = 2
 MOST_SUSPECTS = 0.1  # a folder of the user's with a greater share holds spam, and may be Trash
 
+_SCORED_TASKS = (Task.JUDGE, Task.RECONSIDER, Task.SETTLE_HAM, Task.SETTLE_SPAM, Task.UNSEEN_DRAG)
+
 
 class Adviser:
     def __init__(
@@ -35,7 +37,7 @@ class Adviser:
 
     @staticmethod
     def needs_score(record: Record) -> bool:
-        return record.task in (Task.JUDGE, Task.RECONSIDER, Task.SETTLE_HAM, Task.SETTLE_SPAM)
+        return record.task in _SCORED_TASKS
 
     def on_tasks(
         self,

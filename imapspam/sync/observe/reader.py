@@ -24,6 +24,7 @@ class Reader:
         self.stored = desk.ledger.cursors()
         self.cursors = dict(self.stored)
         self.sightings: dict[tuple[str, int], Sighting] = {}
+        self.listed: dict[str, list[int]] = {}  # the UIDs of each folder's arrivals
         self.contacts: set[tuple[Contact, str]] = set()
         self._superseded: list[Sighting] = []  # copies that a rebuilt folder no longer has
         self._rebuilt: set[str] = set()
@@ -54,6 +55,7 @@ class Reader:
         if not continuous:
             self.desk.unreadable.forget_folder(folder)
         uids = self.desk.mailbox.uids_above(view, cursor.last_uid, most)
+        self.listed.setdefault(folder, []).extend(uids)
         found = self._fetch(folder, uids)
         # In the inbox, never step over a UID that the server has promised but does not yet show.
         promised = 0 if role == Role.INBOX else view.next_uid - 1
@@ -105,6 +107,12 @@ class Reader:
             or not sighting.is_live
             or sighting.copy.folder in self._rebuilt
         }
+
+    def has_shrunk(self, folder: str) -> bool:
+        before = self.stored.get(folder)
+        if not before or folder not in self.listed or folder in self._rebuilt:
+            return False
+        return self.cursors[folder].size < before.size + len(self.listed[folder])
 
     def lost_from(self, role: Role) -> set[str]:
         return {

@@ -16,7 +16,7 @@ from imapspam.sync.observe.folders import (
     shelves,
 )
 from imapspam.sync.observe.reader import Reader
-from imapspam.sync.observe.visitors import back_from_junk, issued, share_a_counter, visitors
+from imapspam.sync.observe.visitors import issued, out_of_order, share_a_counter, visitors
 
 NEW_MAIL_SLACK = 2 * DAY
 RESCAN_LIMIT = 10_000  # newest messages read in a rebuilt inbox or Junk
@@ -36,7 +36,6 @@ class _Junk(NamedTuple):
 
     signs: Signs
     issued: range = range(0)
-    hides_visitors: bool = False  # the server has no UIDNEXT
     gained_mail: bool = False  # other than by our own moves
 
 
@@ -51,7 +50,7 @@ def observe(desk: Desk, scope: Scope) -> Observation:
     view = desk.open(INBOX)
     before = reader.stored[INBOX] if reader.is_continuous(INBOX, view) else None
     arrivals = reader.read(INBOX, view, sys.maxsize if before else RESCAN_LIMIT)
-    if scope.settle_before or (before and view.size < before.size + len(arrivals)):
+    if scope.settle_before or reader.has_shrunk(INBOX):
         wanted |= ledger.watched()
     if not (junk or wanted or reader.changed()):
         return reader.observation(set(), Signs())
@@ -61,7 +60,12 @@ def observe(desk: Desk, scope: Scope) -> Observation:
     # Now, because opening a large inbox a second time can cost the server more than all the rest.
     reader.recheck(c for c in ledger.copies(wanted | reader.changed()) if c.folder == INBOX)
 
-    if not junk and (listing.folders(Role.JUNK) != watched_junk or _needs_survey(reader, arrivals)):
+    uids = issued(before, reader.cursors[INBOX]) if before else range(0)
+    inbox_visitors = visitors(uids, reader.listed[INBOX])
+    # Without UIDNEXT, a gap in the inbox is the only sign of another machine's move.
+    is_unexplained = inbox_visitors and not view.next_uid
+    junk_is_another = listing.folders(Role.JUNK) != watched_junk
+    if not junk and (junk_is_another or is_unexplained or _needs_survey(reader, arrivals)):
         junk = _survey(reader, scope)
         wanted |= _in_question(reader, scope, junk)
     # Sent tells contacts and replies. All Mail's copy of what we may now move must not look like
@@ -69,14 +73,11 @@ def observe(desk: Desk, scope: Scope) -> Observation:
     if arrivals or (junk and junk.gained_mail):
         read_changed(reader, (Role.SENT, Role.ALL) if arrivals else (Role.SENT,))
 
-    junk = junk or _Junk(Signs(), hides_visitors=not view.next_uid)
-    signs = junk.signs
+    signs = junk.signs._replace(inbox_visitors=inbox_visitors) if junk else Signs()
+    if junk and share_a_counter(uids, junk.issued):
+        signs = signs._replace(inbox_visitors=0, junk_visitors=0)
     if before:
-        seen_visitors = signs.junk_visitors or (None if junk.hides_visitors else 0)
-        reader.note(back_from_junk(arrivals, before, seen_visitors))
-        uids = issued(before, reader.cursors[INBOX])
-        if not share_a_counter(uids, junk.issued):
-            signs = signs._replace(inbox_visitors=visitors(uids, arrivals))
+        reader.note(out_of_order(arrivals, before))
     return _look_at(reader, wanted | reader.changed(), signs)
 
 
@@ -94,13 +95,17 @@ def recall_messages(desk: Desk, identities: Set[str]) -> Observation:
 def _look_at(reader: Reader, identities: Set[str], signs: Signs) -> Observation:
     reader.recheck(reader.desk.ledger.copies(identities))
     folders = (folder for folder, _ in reader.sightings)
-    return reader.observation(identities, signs._replace(shelves=shelves(reader, folders)))
+    shrunk = list(filter(reader.has_shrunk, reader.listing.folders(Role.ARCHIVE, Role.OTHER)))
+    signs = signs._replace(
+        shelves=shelves(reader, folders), shrunk=shrunk[0] if len(shrunk) == 1 else ""
+    )
+    return reader.observation(identities, signs)
 
 
 def _old_before(desk: Desk, scope: Scope) -> float:
     """Our clock may be fast and a message's date may be false, so both must call mail old."""
     latest = max((cursor.latest for cursor in desk.ledger.cursors().values()), default=0)
-    return min(scope.last_pass, latest or scope.last_pass) - NEW_MAIL_SLACK
+    return min(scope.last_pass, latest) - NEW_MAIL_SLACK
 
 
 def _needs_survey(reader: Reader, arrivals: list[Sighting]) -> bool:
@@ -118,8 +123,12 @@ def _survey(reader: Reader, scope: Scope) -> _Junk:
     if not reader.listing.folders(Role.JUNK):
         return _Junk(Signs(junk_is_new=True))
     junk = _read_junk(reader, reader.listing.folders(Role.JUNK)[0], scope)
-    if junk.hides_visitors and reader.lost_from(Role.JUNK) and not is_thorough:
+    has_lost_mail = bool(reader.lost_from(Role.JUNK))
+    if has_lost_mail and junk.signs.junk_hides_visitors and not is_thorough:
         read_changed(reader, ELSEWHERE)
+    # All Mail also shows what is filed under a label such as "Spam 2026".
+    if (has_lost_mail or scope.searching) and reader.listing.folders(Role.ALL):
+        read_changed(reader, (Role.IGNORED,))
     return junk
 
 
@@ -133,13 +142,15 @@ def _read_junk(reader: Reader, junk: str, scope: Scope) -> _Junk:
         reader.recheck(ledger.copies_in(junk))
     uids = issued(before, reader.cursors[junk]) if before else range(0)
     signs = Signs(
-        junk_visitors=visitors(uids, arrivals),
+        junk_visitors=visitors(uids, reader.listed[junk]),
+        junk_hides_visitors=not view.next_uid,
+        junk_has_unreadable=reader.desk.unreadable.is_any_in(junk),
         junk_size=before.size if before else 0,
         junk_is_new=not before,
     )
     ours = ledger.in_state(State.MOVING)
     gained = any(sighting.arrived and sighting.copy.identity not in ours for sighting in arrivals)
-    return _Junk(signs, uids, hides_visitors=not view.next_uid, gained_mail=gained)
+    return _Junk(signs, uids, gained)
 
 
 def _in_question(reader: Reader, scope: Scope, junk: _Junk | None) -> set[str]:
