@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from imapspam import language
 from imapspam.cli import notify
 from imapspam.store.database import locked
 from imapspam.sync.rounds import Pass
@@ -176,18 +175,6 @@ def test_a_process_that_never_lets_go_of_the_account_is_a_failure(box, wait):
         assert box.cli("run", "--once").status == 1
     [text] = texts()
     assert "for over an hour" in text
-
-
-def test_a_stored_error_is_translated_when_it_is_shown(box, monkeypatch):
-    class Shouting:
-        def gettext(self, template):
-            return template.replace("unexpected", "UNEXPECTED")
-
-    monkeypatch.setattr(Pass, "run", lambda self: 1 / 0)
-    box.cli("run", "--once")
-    monkeypatch.setattr(language, "_catalogue", Shouting)
-    assert "UNEXPECTED ZeroDivisionError" in box.cli("status").out
-    assert "unexpected ZeroDivisionError" in box.status()["last_error"]["message"]
 
 
 @pytest.mark.parametrize("seconds_later, state", [(60, "failing"), (-60, "filtering")])

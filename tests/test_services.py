@@ -128,12 +128,7 @@ def test_a_missing_manager_is_named(path, system):
     assert status == 2 and "has no launchctl" in err
 
 
-def test_a_service_keeps_the_users_language(path, tmp_path, monkeypatch):
-    catalogue = tmp_path / "locale/zh_CN/LC_MESSAGES/imapspam.mo"
-    catalogue.parent.mkdir(parents=True)
-    catalogue.touch()
-    monkeypatch.setattr("imapspam.cli.service.CATALOGUES", tmp_path / "locale")
-    monkeypatch.setattr("imapspam.cli.service.plain", str)
+def test_a_service_keeps_the_users_language(path, monkeypatch):
     monkeypatch.setenv("LANGUAGE", "zh_CN.UTF-8")
     assert cli("--config", path, "service", "cron").out.startswith("*/5 * * * * LANGUAGE=zh_CN /")
     assert "\nEnvironment=LANGUAGE=zh_CN\n" in cli("--config", path, "service", "systemd").out

@@ -76,7 +76,7 @@ def _plan(report: Report) -> Iterator[str]:
         if record.state != State.MOVING:
             yield Phrase(
                 "would leave ({verdict}, by {reason}) {message}",
-                verdict=VERDICTS.get(record.verdict, record.verdict),
+                verdict=record.verdict and VERDICTS[record.verdict],
                 reason=REASONS[record.reason][0],
                 message=_scored(record),
             )
