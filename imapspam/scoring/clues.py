@@ -21,6 +21,7 @@ _ROUTE = Phrase("sending software and route")
 _ADDRESS = Phrase("the sender's name and address")
 _LINKS = Phrase("links")
 _PROTECTION = Phrase("the sender is authenticated and has no spam to its name")
+_SCRIPT = Phrase("your older lessons split this language into other words")
 _PRIOR = Phrase("the share of spam among the lessons")
 _ADDRESS_FIELDS = ("from:", "reply-to:", "sender:", "return-path:")
 _FACTS = {
@@ -102,18 +103,16 @@ def _weighted_evidence(
             totals[_LINKS] += clue.effect
         elif clue.token in tokens.headers and not clue.token.startswith("subject:"):
             totals[_ADDRESS if clue.token.startswith(_ADDRESS_FIELDS) else _ROUTE] += clue.effect
-    sender, weights = document.provenance, model.state.sender_weights
+    for_sender, for_script = model.discounts(document, float(effects.sum()))
+    fact_effects = model.state.sender_weights.effects
     return clues, [
         *(Part(name, totals[name]) for name in (_LINKS, _ROUTE, _ADDRESS)),
-        *(Part(_FACTS[fact], weights.effects[fact]) for fact in sender.facts),
-        Part(_PROTECTION, -weights.discount(sender, model.history, float(effects.sum()))),
+        *(Part(_FACTS[fact], fact_effects[fact]) for fact in document.provenance.facts),
+        Part(_PROTECTION, -for_sender),
+        Part(_SCRIPT, -for_script),
     ]
 
 
 def _clues(names: list[str], effects: Counts, columns: Rows) -> list[Clue]:
     found = map(Clue, names, effects.tolist(), columns[IN_SPAM].tolist(), columns[IN_GOOD].tolist())
     return [clue for clue in found if clue.token and clue.effect]
-
-
-def clues(batch: Batch, tokens: Tokens, method: Method) -> list[Clue]:
-    return explain(batch._model, tokens, method, None).clues

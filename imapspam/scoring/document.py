@@ -15,6 +15,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from imapspam.scoring.senders import Provenance
+from imapspam.scoring.splitting import Splitting, splitting_of
 
 if TYPE_CHECKING:
     from imapspam.text.tokens import Tokens
@@ -36,6 +37,7 @@ class Document(Struct, frozen=True, array_like=True):
     words: str  # distinct body words, separated by spaces
     packed_occurrences: bytes  # how often each of those words occurs
     provenance: Provenance = Provenance()
+    splitting: Splitting = Splitting.UNCHANGED
 
     @property
     def keys(self) -> Keys:
@@ -59,7 +61,7 @@ class Document(Struct, frozen=True, array_like=True):
 
     def without_words(self) -> "Document":
         """Returns a smaller copy, which serves every purpose but the classic methods."""
-        return Document(self.packed_keys, self.sizes, "", b"", self.provenance)
+        return Document(self.packed_keys, self.sizes, "", b"", self.provenance, self.splitting)
 
 
 def keys_of(tokens: Collection[str], group: Group) -> Keys:
@@ -98,6 +100,7 @@ def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
             " ".join(tokens.occurrences),
             struct.pack(f"<{len(tokens.occurrences)}H", *tokens.occurrences.values()),
             tokens.provenance,
+            splitting_of(tokens.excerpt.decode(errors="ignore"), Splitting.NEW),
         )
         for tokens, own_sizes, (start, end) in zip(
             messages, sizes.tolist(), pairwise([0, *ends]), strict=True

@@ -21,6 +21,7 @@ CONTESTED_BELOW = -1.6
 # The limit moves this far towards zero as the doubted lessons grow to this many.
 MOST_STRICTNESS, MANY_DOUBTS = 0.8, 200
 LEAST_TO_CONTEST = 5  # fewer spam lessons cannot tell what spam is like
+SPAM_PER_ODDITY = 600  # about one real spam in this many reads like good mail
 CONTEST_ROUNDS = 8
 PASSES = 4
 SPAM_BLOCKS_MEASURED = 8  # some 500 senders, which is plenty to find a quartile
@@ -31,6 +32,10 @@ class Standing(NamedTuple):
 
     step: float = 0.0  # times each token's strength, it is added to that token's weight
     is_contested: bool = False  # spam that the other lessons call good, which scoring leaves out
+    is_slip: bool = False  # contested whatever it scores, and not held against its sender
+
+
+SLIP = Standing(is_contested=True, is_slip=True)
 
 
 class Fit(NamedTuple):
@@ -116,6 +121,9 @@ class _Fitter:
                 scores[doubted] = self._spam.score_by_frequencies(found, doubted)
             strictness = MOST_STRICTNESS * min(doubts / MANY_DOUBTS, 1) ** 0.5
             doubted = scores + facts < limits * (1 - strictness)
+            is_stranger = limits < 0
+            if np.count_nonzero(doubted & is_stranger) * SPAM_PER_ODDITY <= len(documents):
+                doubted &= ~is_stranger
             if np.array_equal(doubted, self.is_contested) and doubts == doubted.sum():
                 break
             self._set_aside(doubted)

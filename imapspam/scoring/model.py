@@ -13,7 +13,8 @@ from imapspam.scoring import classic, weighted
 from imapspam.scoring.document import Document
 from imapspam.scoring.fitting import Standing, contested_below, fit
 from imapspam.scoring.senders import History, SenderWeights, weigh_senders
-from imapspam.scoring.table import Extract, Rows, Table
+from imapspam.scoring.splitting import Splitting, allowance
+from imapspam.scoring.table import Extract, Rows, Run, Table
 from imapspam.scoring.threshold import Calibration
 from imapspam.scoring.verdict import Label, Method, Score, Totals
 from imapspam.scoring.weighted import WEIGHT_UNIT, Floats, Frequencies, Layout
@@ -32,6 +33,7 @@ class FitState(Struct):
 
     sender_weights: SenderWeights = msgspec.field(default_factory=lambda: weigh_senders((), ()))
     contested: int = 0
+    splitting_allowance: float = 0.0
     lessons: dict[Label, int] = msgspec.field(default_factory=lambda: {"spam": 0, "ham": 0})
     changes: dict[Label, int] = msgspec.field(default_factory=lambda: {"spam": 0, "ham": 0})
     corrections: int = 0  # those of the changes that should not wait long for a refit
@@ -58,16 +60,25 @@ class Model:
         batches = (Batch(self, some) for some in in_batches(documents))
         return [score for batch in batches for score in batch.scores(method, threshold)]
 
-    def refit(self, lessons: Sequence[tuple[Document, Label]]) -> list[Standing]:
-        """Takes all the lessons that have been counted, and returns the new standing of each."""
+    def refit(
+        self, lessons: Sequence[tuple[Document, Label]], slips: Sequence[Document] = ()
+    ) -> list[Standing]:
+        """Takes all that has been counted, and returns the new standing of each of `lessons`."""
         found = fit(lessons, self.history)
         self.fitted = Table(COLUMNS["fitted"])
         self.fitted.add(found.tokens)
+        if slips:
+            keys, counts = np.unique(np.concatenate([s.keys for s in slips]), return_counts=True)
+            no_weights = np.zeros_like(counts)
+            self.fitted.add(Run(keys, np.stack([no_weights, counts], axis=1, dtype=np.int32)))
         self.calibration = found.calibration
-        contested = sum(standing.is_contested for standing in found.standings)
-        spam = sum(label == "spam" for _, label in lessons)
-        sizes: dict[Label, int] = {"spam": spam, "ham": len(lessons) - spam}
-        self.state = FitState(found.sender_weights, contested, sizes)
+        good = [document for document, label in lessons if label == "ham"]
+        self.state = FitState(
+            found.sender_weights,
+            contested=len(slips) + sum(standing.is_contested for standing in found.standings),
+            splitting_allowance=allowance(document.splitting for document in good),
+            lessons={"spam": len(lessons) - len(good), "ham": len(good)},
+        )
         return found.standings
 
     def frequencies(self, columns: Rows) -> Frequencies:
@@ -76,11 +87,20 @@ class Model:
         spam = self.totals.spam - self.state.contested
         return weighted.frequencies(in_spam, columns[IN_GOOD], spam, self.totals.ham)
 
+    def discounts(self, document: Document, by_tokens: float) -> tuple[float, float]:
+        """Returns the evidence that is cancelled for the sender's sake, and for the script's."""
+        for_sender = self.state.sender_weights.discount(
+            document.provenance, self.history, by_tokens
+        )
+        if document.splitting != Splitting.NEW:
+            return for_sender, 0.0
+        return for_sender, min(max(by_tokens - for_sender, 0.0), self.state.splitting_allowance)
+
     def judge(self, document: Document, by_tokens: float, threshold: float | None) -> Score:
         """Adds what is known of the sender to the `weighted` score of a document's tokens."""
-        sender, weights = document.provenance, self.state.sender_weights
-        discount = weights.discount(sender, self.history, by_tokens)
-        return self.calibration.judge(by_tokens - discount + weights.of_facts(sender), threshold)
+        value = by_tokens - sum(self.discounts(document, by_tokens))
+        value += self.state.sender_weights.of_facts(document.provenance)
+        return self.calibration.judge(value, threshold)
 
 
 class Batch:
@@ -181,7 +201,8 @@ class Batch:
             self.words.add(index, TIMES_IN_SPAM if label == "spam" else TIMES_IN_GOOD, occurrences)
             words = int(occurrences.sum())
         model.totals = model.totals.plus(label, times, words)
-        model.history.count(document.provenance, label, times)
+        if not standing.is_slip:
+            model.history.count(document.provenance, label, times)
 
 
 def _signed(value: float, label: Label) -> float:

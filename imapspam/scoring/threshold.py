@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 
 from msgspec import Struct
 
@@ -62,12 +61,16 @@ def _above_good_mail(good: Sequence[Sequence[float]]) -> float:
     skipped = min(outlandish, AVERAGED + len(highest) // SENDERS_PER_OUTLANDISH)
     skipped = max(skipped, 1 + len(highest) // SENDERS_PER_SKIPPED)
     chosen = highest[skipped : skipped + AVERAGED]
-    return fmean(chosen) + MARGIN if len(chosen) == AVERAGED else MOST_FOR_SPAM_SCORE
+    return _mean(chosen) + MARGIN if len(chosen) == AVERAGED else MOST_FOR_SPAM_SCORE
 
 
 def _below_spam(spam: Sequence[Sequence[float]]) -> float:
     """Returns a score that costs little spam, and leaves room for new kinds of good mail."""
     if not spam:
         return UNMEASURED
-    lower_quartile = sorted(map(fmean, spam))[len(spam) // 4]
+    lower_quartile = sorted(map(_mean, spam))[len(spam) // 4]
     return min(SHARE_OF_SPAM_SCORE * lower_quartile, MOST_FOR_SPAM_SCORE)
+
+
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / len(values)  # the statistics module is too slow to load for a quiet pass

@@ -42,13 +42,6 @@ class Database:
             marks = ", ".join("?" * len(rows[0]))
             self.connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows)
 
-    def note(self, key: str, default: Any = None) -> Any:
-        found = self.column("SELECT value FROM notes WHERE key = ?", key)
-        return json.loads(found[0]) if found else default
-
-    def set_note(self, key: str, value: object) -> None:
-        self.put("notes", [(key, json.dumps(value))])
-
     @contextmanager
     def transaction(self, kind: Literal["IMMEDIATE", "DEFERRED"] = "IMMEDIATE") -> Iterator[None]:
         """`DEFERRED` gives several reads one consistent view."""

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 from zlib import crc32
 
 from imapspam.batches import in_batches
 from imapspam.scoring.document import Document
-from imapspam.scoring.fitting import Standing
+from imapspam.scoring.fitting import SLIP, Standing
 from imapspam.scoring.model import COLUMNS, Batch, FitState, Model
 from imapspam.scoring.senders import History
 from imapspam.scoring.verdict import Label, Method, Score
@@ -71,12 +70,6 @@ class Lessons:
         for lessons in in_batches(self.all()):
             yield from self.documents(lesson.identity for lesson in lessons).values()
 
-    def taught(self, identities: Iterable[str]) -> dict[str, tuple[Lesson, Standing]]:
-        return self._taught(identities)
-
-    def lessons_of(self, identities: Iterable[str]) -> dict[str, Lesson]:
-        return {identity: lesson for identity, (lesson, _) in self._taught(identities).items()}
-
     def second_opinions(
         self, documents: Mapping[str, Document], method: Method, threshold: float | None
     ) -> dict[str, Score]:
@@ -120,10 +113,11 @@ class Lessons:
 
     def _taught(self, identities: Iterable[str]) -> dict[str, tuple[Lesson, Standing]]:
         query = "SELECT identity, label, source, step, contested FROM lessons WHERE identity IN"
-        return {
-            identity: (Lesson(identity, label, Origin(source)), Standing(step, bool(contested)))
-            for identity, label, source, step, contested in self._db.among(query, identities)
-        }
+        taught = {}
+        for identity, label, source, step, contested in self._db.among(query, identities):
+            standing = SLIP if source == Origin.SLIP else Standing(step, bool(contested))
+            taught[identity] = Lesson(identity, label, Origin(source)), standing
+        return taught
 
     def _batch(self, identities: Sequence[str]) -> Batch:
         documents = self.documents(identities)
@@ -137,25 +131,25 @@ class Lessons:
         learned, rows = [], []
         for index, lesson in enumerate(lessons):
             earlier, standing = taught.get(lesson.identity, (None, Standing()))
-            is_overruled = (
-                earlier and earlier.source == Origin.USER and lesson.source == Origin.SETTLED
-            )
-            if earlier == lesson or is_overruled:
+            if earlier and (earlier == lesson or _overrules(earlier, lesson)):
                 continue
-            if not earlier or earlier.label != lesson.label:
+            is_slip = lesson.source == Origin.SLIP
+            is_news = not earlier or earlier.label != lesson.label
+            if is_news or is_slip != standing.is_slip:
                 if earlier:
                     batch.unlearn(index, earlier.label, standing)
-                standing = Standing()
-                if not count_only:
+                standing = SLIP if is_slip else Standing()
+                if not (count_only or is_slip):
                     standing = batch.provisional_standing(index, lesson.label)
                 batch.learn(index, lesson.label, standing)
-                learned.append(lesson)
                 if earlier or count_only or lesson.source == Origin.USER:
                     self.model.state.corrections += 1
+            if is_news:
+                learned.append(lesson)
             taught[lesson.identity] = lesson, standing
-            rows.append((None, lesson.identity, lesson.label, lesson.source.value, *standing))
+            rows.append((None, *lesson, standing.step, standing.is_contested))
         self._db.put("lessons", rows)
-        if learned:
+        if rows:
             batch.commit()
         return learned
 
@@ -188,22 +182,26 @@ class Lessons:
         return state.is_stale() or state.corrections >= CORRECTIONS_PER_REFIT
 
     def _refit(self) -> None:
-        rows = self._db.rows("SELECT identity, label, step, contested FROM lessons")
-        lessons: list[tuple[Document, Label]] = []
-        for some in in_batches(rows):
-            documents = self._batch([identity for identity, *_ in some]).documents
-            labels = [label for _, label, *_ in some]
-            lessons += zip(map(Document.without_words, documents), labels, strict=True)
-        standings = self.model.refit(lessons)
+        query = "SELECT identity, label, step, contested FROM lessons WHERE source != ?"
+        rows = self._db.rows(query, Origin.SLIP)
+        slips = self._db.column("SELECT identity FROM lessons WHERE source = ?", Origin.SLIP)
+        documents = self._without_words([identity for identity, *_ in rows])
+        lessons = list(zip(documents, (label for _, label, *_ in rows), strict=True))
+        standings = self.model.refit(lessons, self._without_words(slips))
         self._db.connection.executemany(
             "UPDATE lessons SET step = ?, contested = ? WHERE identity = ?",
             (
-                (*standing, identity)
+                (standing.step, standing.is_contested, identity)
                 for (identity, _, step, contested), standing in zip(rows, standings, strict=True)
-                if standing != (step, contested)
+                if standing != Standing(step, contested)
             ),
         )
 
+    def _without_words(self, identities: Sequence[str]) -> list[Document]:
+        batches = map(self._batch, in_batches(identities))
+        return [document.without_words() for batch in batches for document in batch.documents]
 
-def interleaved(*kinds: Sequence[Any]) -> list[Any]:
-    return [item for kind in kinds for item in kind]
+
+def _overrules(earlier: Lesson, later: Lesson) -> bool:
+    """What the user did stands against what merely settled."""
+    return earlier.source in (Origin.USER, Origin.SLIP) and later.source == Origin.SETTLED

@@ -9,6 +9,7 @@ import numpy as np
 from imapspam.scoring.document import GROUP_SHIFT, Document, Group
 from imapspam.scoring.model import Model
 from imapspam.scoring.senders import Provenance
+from imapspam.scoring.splitting import Splitting, splitting_of
 from imapspam.scoring.table import Run, Table
 from imapspam.store import ledger_schema
 from imapspam.store.packing import pack_document, read_table, write_table
@@ -44,7 +45,8 @@ def _rewrite_documents(connection: Connection) -> dict[str, Document]:
         keys, _strengths, words, occurrences = msgspec.msgpack.decode(body)
         sizes = np.bincount(np.frombuffer(keys, "<u4") >> GROUP_SHIFT, minlength=len(Group))
         provenance = Provenance(sender or "")
-        document = Document(keys, tuple(sizes.tolist()), words, occurrences, provenance)
+        splitting = splitting_of(words, Splitting.OLD)
+        document = Document(keys, tuple(sizes.tolist()), words, occurrences, provenance, splitting)
         query = "UPDATE documents SET checksum = ?, body = ? WHERE identity = ?"
         connection.execute(query, (*pack_document(document), identity))
         documents[identity] = document.without_words()
@@ -61,7 +63,7 @@ def _fit(connection: Connection, documents: dict[str, Document]) -> None:
     standings = model.refit([(documents[identity], label) for identity, label in labels.items()])
     connection.executemany(
         "UPDATE lessons SET step = ?, contested = ? WHERE identity = ?",
-        ((*standing, identity) for identity, standing in zip(labels, standings, strict=True)),
+        ((s.step, s.is_contested, identity) for identity, s in zip(labels, standings, strict=True)),
     )
     write_table(connection, "fitted", model.fitted)
     notes = {"history": model.history, "calibration": model.calibration, "fit": model.state}

@@ -37,8 +37,14 @@ def missing_lessons(totals: Totals) -> str:
         "{count} more good messages (read and keep your mail)", count=MIN_HAM - totals.ham
     )
     if totals.spam < MIN_SPAM and totals.ham < MIN_HAM:
-        return Phrase("not moving mail yet: needs {spam} and {good}", spam=spam, good=good)
+        return Phrase(
+            "scores are not moving mail yet, only your drags are: needs {spam} and {good}",
+            spam=spam,
+            good=good,
+        )
     if totals.spam < MIN_SPAM or totals.ham < MIN_HAM:
         needed = spam if totals.spam < MIN_SPAM else good
-        return Phrase("not moving mail yet: needs {lessons}", lessons=needed)
+        return Phrase(
+            "scores are not moving mail yet, only your drags are: needs {lessons}", lessons=needed
+        )
     return ""
