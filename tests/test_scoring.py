@@ -1,7 +1,6 @@
 """The four methods, against examples worked out on paper."""
 
 import math
-import random
 from collections import Counter
 
 import numpy as np
@@ -9,26 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from imapspam.scoring.clues import explain
 from imapspam.scoring.document import make_document
-from imapspam.scoring.model import Batch, Model
 from imapspam.scoring.screening import suspects
 from imapspam.scoring.table import Run, Table
-from imapspam.scoring.verdict import Totals
-from imapspam.scoring.weighted import score
+from imapspam.scoring.threshold import calibrate
 from imapspam.text.tokens import Tokens, tokenize
+from tests.support import today
 from tests.support.mail import good, many, spam
+from tests.support.models import documents, fitted, model_of
 
 
 def document(text):
-    return make_document(tokenize(text if isinstance(text, bytes) else text.encode()))
-
-
-def taught(lessons):
-    model = Model()
-    batch = Batch(model, [item for item, _ in lessons])
-    steps = [batch.learn(index, label) for index, (_, label) in enumerate(lessons)]
-    batch.commit()
-    return model, steps
+    return make_document(tokenize(text.encode()))
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +33,7 @@ def model():
         ("meet later", "ham"),
         ("buy lunch", "ham"),
     ]
-    return taught([(document(text), label) for text, label in texts])[0]
+    return fitted([(document(text), label) for text, label in texts])
 
 
 def odds(model, text, method):
@@ -81,38 +73,59 @@ def test_five_thousand_words_do_not_underflow(model, word, ratio, verdict):
 
 def test_weighted():
     first, second = (make_document(Tokens(set(), {word}, set(), b"", Counter())) for word in "xy")
-    model, steps = taught([(first, "spam"), (second, "ham")])
-    assert steps == [3, 3]  # a surprise of 1, over the least size that a message counts as
-    # x = sqrt(0.29 / 25); the rates are 1/2 and 0, with a floor of 0.025; the weight is 3x.
-    expected = 0.29 / 25 * (math.log(0.525 / 0.025) + 3)
+    model = fitted([(first, "spam"), (second, "ham")])
+    # The token's strength is sqrt(0.35 / 25). Its rates are 1/2 and 0, with a floor of 0.025.
+    # Alone, each lesson scores zero, so its step is the largest allowed.
+    expected = 0.35 / 25 * (math.log(0.525 / 0.025) + 2)
     assert model.scores([first], "weighted", None)[0].value == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("spam_count", "ham_count", "verdict"),
-    [(1000, 1000, "spam"), (10, 10, "unsure"), (1000, 50, "unsure"), (9, 0, "unsure")],
-)
-def test_few_or_swamped_good_lessons_make_it_cautious(spam_count, ham_count, verdict):
-    assert score(0.85, Totals(spam_count, ham_count), None).verdict == verdict
+@pytest.mark.parametrize("method", ["weighted", "graham", "joint", "bayes"])
+def test_the_parts_of_an_explanation_add_up_to_the_score(method):
+    model = model_of(today.spam_mail(30), today.good_mail(60))
+    for mail in (today.imitation("code", 900), today.notice("code", 900), today.scam(900)):
+        found = explain(model, tokenize(mail.raw), method, None)
+        assert [found.score] == model.scores(documents([mail]), method, None)
+        assert sum(part.effect for part in found.parts) == pytest.approx(found.score.value)
+        assert (found.score.verdict == "spam") == (found.score.value > found.threshold)
 
 
-def test_unlearning_in_any_order_leaves_nothing():
-    lessons = [
-        (document(m.raw), label)
-        for kind, label in ((spam, "spam"), (good, "ham"))
-        for m in many(kind, 20)
-    ]
-    model, steps = taught(lessons)
-    assert model.tokens.whole().rows[:, 2].any()
-    for index in random.Random(1).sample(range(40), 40):
-        batch = Batch(model, [lessons[index][0]])
-        batch.count(0, lessons[index][1], steps[index], -1)
-        batch.commit()
-    assert (len(model.tokens.whole().keys), len(model.words.whole().keys), model.totals) == (
-        0,
-        0,
-        Totals(),
+def test_an_explanation_names_what_is_known_of_the_sender():
+    model = model_of([today.imitation("code", n) for n in range(14)], many(good, 45))
+    fake, real = (
+        dict(explain(model, tokenize(mail.raw), "weighted", None).parts)
+        for mail in (today.imitation("code", 900), today.notice("code", 900))
     )
+    assert fake["wording"] > 1 and fake["sending software and route"] > 0
+    assert real["wording"] > 1 and real["the name matches the domain"] < 0
+    assert real["the sender is authenticated and has no spam to its name"] < -1
+
+
+def threshold_for(highest_good, spam_score=0.0):
+    good_senders = [[score] for score in highest_good] + [[-2.0]] * (100 - len(highest_good))
+    return calibrate(good_senders, [[spam_score]] * 20).measured
+
+
+def test_the_threshold_sits_above_the_spammiest_good_senders():
+    # The mean of the second to fourth, a margin of 0.1, and 1.2 / sqrt(100).
+    assert threshold_for([0.9, 0.6, 0.5, 0.4]) == pytest.approx(0.72)
+
+
+@pytest.mark.parametrize("odd", [[1.2], [5.0], [3.0, 4.0, 5.0]])
+def test_a_few_odd_good_messages_do_not_set_the_threshold(odd):
+    usual = [0.3] * 5
+    assert threshold_for([*odd, *usual]) == pytest.approx(threshold_for(usual))
+
+
+def test_the_threshold_keeps_above_zero_and_rises_where_that_costs_no_spam():
+    assert 0 < threshold_for([], spam_score=-1) < threshold_for([], spam_score=3) < 1
+
+
+def test_a_configured_threshold_moves_the_measured_one():
+    calibration = calibrate([[n / 100] for n in range(-50, 49)], [[1.0]])
+    low, default, high = (calibration.threshold(setting) for setting in (0.1, 0.5, 0.9))
+    assert 0 < low < default == calibration.threshold(None) < high
+    assert (calibration.one_in(0.395), calibration.one_in(high)) == (10, 100)
 
 
 @given(st.lists(st.dictionaries(st.integers(0, 40), st.integers(-2, 2)), max_size=12))
@@ -133,5 +146,10 @@ def test_a_table_is_the_sum_of_its_changes(changes):
 
 
 def test_screening_finds_a_campaign_in_the_inbox():
-    inbox = [document(m.raw) for m in (*many(spam, 5, start=1), *many(good, 50))]
-    assert suspects([document(m.raw) for m in many(spam, 20)], inbox) == set(range(5))
+    inbox = documents([*many(spam, 5, start=1), *many(good, 50)])
+    assert suspects(documents(many(spam, 20)), inbox) == set(range(5))
+
+
+def test_screening_tells_a_real_code_from_its_imitation():
+    inbox = documents([today.imitation("code", 99), today.notice("code", 99), *many(good, 50)])
+    assert suspects(documents([today.imitation("code", n) for n in range(14)]), inbox) == {0}

@@ -75,6 +75,8 @@ def make_document(tokens: "Tokens") -> Document:
 
 def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
     """Many at once, because each call to numpy costs more than the work on one message."""
+    if not messages:
+        return []
     owners = np.arange(len(messages), dtype=np.uint64) << 32
     pieces: list[NDArray[np.integer]] = []
     for group, sets in (

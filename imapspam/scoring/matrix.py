@@ -7,15 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from imapspam.batches import in_batches
 from imapspam.scoring.document import Document, Keys
 from imapspam.scoring.table import Places, cut, distinct
 from imapspam.scoring.weighted import Counts, Floats, Frequencies, Layout
 
 Mask = NDArray[np.bool_]
-# A block this small stays in the processor's cache, and its pairs of a sender and a place in the
-# vocabulary can be numbered in 32 bits.
-SENDERS_PER_BLOCK = 64
+SENDERS_PER_BLOCK = 64  # so that a sender and a place in the vocabulary fit in 32 bits together
+DOCUMENTS_PER_BLOCK = 256  # so that a block stays in the processor's cache
 
 
 class Block(NamedTuple):
@@ -35,11 +33,13 @@ class Matrix:
         self.documents = [d for block in blocks for d in chain.from_iterable(block.by_sender)]
         self.vocabulary_size = vocabulary_size
 
-    def counts(self, chosen: Mask) -> NDArray[np.int32]:
-        """Returns how many of the chosen documents have each token of the vocabulary."""
+    def counts(self, chosen: Mask | None = None) -> NDArray[np.int32]:
+        """Returns how many of the chosen documents, or of all, have each token."""
         counts = np.zeros(self.vocabulary_size, np.int32)
         for block in self.blocks:
-            if chosen[block.rows].any():
+            if chosen is None:
+                np.add.at(counts, block.places, np.int32(1))
+            elif chosen[block.rows].any():
                 is_chosen = chosen[block.rows].repeat(block.layout.sizes.sum(axis=1))
                 np.add.at(counts, block.places[is_chosen], np.int32(1))
         return counts
@@ -76,7 +76,7 @@ def matrices(*kinds: Sequence[Sequence[Document]]) -> tuple[Keys, list[Matrix]]:
     for senders in kinds:
         blocks_by_kind.append([])
         start = 0
-        for some in in_batches(senders, SENDERS_PER_BLOCK):
+        for some in _in_blocks(senders):
             documents = list(chain.from_iterable(some))
             keys, places = distinct(np.concatenate([document.keys for document in documents]))
             rows = slice(start, start + len(documents))
@@ -89,3 +89,14 @@ def matrices(*kinds: Sequence[Sequence[Document]]) -> tuple[Keys, list[Matrix]]:
         block.places[:] = places[start : start + len(keys)].take(block.places)
         start += len(keys)
     return vocabulary, [Matrix(blocks, len(vocabulary)) for blocks in blocks_by_kind]
+
+
+def _in_blocks(senders: Sequence[Sequence[Document]]) -> Iterator[list[Sequence[Document]]]:
+    block: list[Sequence[Document]] = []
+    for documents in senders:
+        block.append(documents)
+        if len(block) == SENDERS_PER_BLOCK or sum(map(len, block)) >= DOCUMENTS_PER_BLOCK:
+            yield block
+            block = []
+    if block:
+        yield block

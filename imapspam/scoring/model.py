@@ -10,14 +10,15 @@ from msgspec import Struct
 
 from imapspam.batches import in_batches
 from imapspam.scoring import classic, weighted
+from imapspam.scoring.contest import contested_below
 from imapspam.scoring.document import Document
-from imapspam.scoring.fitting import Standing, contested_below, fit
+from imapspam.scoring.fitting import Standing, fit
 from imapspam.scoring.senders import History, SenderWeights, weigh_senders
 from imapspam.scoring.splitting import Splitting, allowance
 from imapspam.scoring.table import Extract, Rows, Run, Table
 from imapspam.scoring.threshold import Calibration
 from imapspam.scoring.verdict import Label, Method, Score, Totals
-from imapspam.scoring.weighted import WEIGHT_UNIT, Floats, Frequencies, Layout
+from imapspam.scoring.weighted import WEIGHT_UNIT, Floats, Frequencies, Layout, Tally
 
 # The columns of the token table, and after them those of the fitted table.
 IN_SPAM, IN_GOOD, WEIGHT, IN_CONTESTED = range(4)
@@ -82,10 +83,10 @@ class Model:
         return found.standings
 
     def frequencies(self, columns: Rows) -> Frequencies:
-        """Contested lessons are left out."""
+        """Returns what the counts say about some tokens, with contested lessons left out."""
         in_spam = columns[IN_SPAM] - columns[IN_CONTESTED]
         spam = self.totals.spam - self.state.contested
-        return weighted.frequencies(in_spam, columns[IN_GOOD], spam, self.totals.ham)
+        return Tally(in_spam, columns[IN_GOOD], spam, self.totals.ham).frequencies()
 
     def discounts(self, document: Document, by_tokens: float) -> tuple[float, float]:
         """Returns the evidence that is cancelled for the sender's sake, and for the script's."""
@@ -150,10 +151,10 @@ class Batch:
         model, document = self._model, self.documents[index]
         by_frequencies, by_weights = self._evidence_of(index)
         limit = contested_below(document, model.history, model.totals.spam)
-        if label == "spam" and by_frequencies < limit:
+        by_facts = model.state.sender_weights.of_facts(document.provenance)
+        if label == "spam" and by_frequencies + by_facts < limit:
             return Standing(is_contested=True)
-        value = by_frequencies + by_weights
-        value += model.state.sender_weights.of_facts(document.provenance)
+        value = by_frequencies + by_facts + by_weights
         [squared_length] = self._layout(index).squared_lengths().tolist()
         return Standing(weighted.next_step(0, _signed(value, label), squared_length))
 

@@ -7,7 +7,7 @@ import numpy as np
 from imapspam.scoring.document import Document
 from imapspam.scoring.matrix import matrices
 from imapspam.scoring.senders import History, weigh_senders
-from imapspam.scoring.weighted import frequencies
+from imapspam.scoring.weighted import Tally
 
 SUSPECT_MARGIN = 0.3
 MAX_ROUNDS = 6
@@ -24,15 +24,14 @@ def suspects(spam: Sequence[Document], presumed_good: Sequence[Document]) -> set
     if len(spam) < MIN_SPAM:
         return set()
     _, (junk, inbox) = matrices([[d] for d in spam], [[d] for d in presumed_good])
-    in_spam = junk.counts(np.ones(len(spam), bool))
+    in_spam = junk.counts()
     # A real firm's code or receipt reads just like its imitations in Junk.
     weights = weigh_senders([d.provenance for d in spam], [])
     discounts = np.array([weights.discount(d.provenance, History(), np.inf) for d in presumed_good])
     is_trusted = np.ones(len(presumed_good), bool)
     for _ in range(MAX_ROUNDS):
-        in_others = np.maximum(inbox.counts(is_trusted) - 1, 0)
-        others = max(int(is_trusted.sum()) - 1, 0)
-        scores = inbox.score_by_frequencies(frequencies(in_spam, in_others, len(spam), others))
+        tally = Tally(in_spam, inbox.counts(is_trusted), len(spam), int(is_trusted.sum()))
+        scores = inbox.score_by_frequencies(tally.without_good(1, 1).frequencies())
         remaining = is_trusted & (scores - discounts <= SUSPECT_MARGIN)
         if np.array_equal(remaining, is_trusted) or (~remaining).mean() > MAX_SHARE:
             break

@@ -11,12 +11,13 @@ DEFAULT_SETTING = 0.5  # the configured `threshold` that leaves the measured one
 UNMEASURED = 1.0
 
 OUTLANDISH = 1.5  # a good lesson that scores higher is probably wrong, and no threshold saves it
-SENDERS_PER_OUTLANDISH = 20
-SENDERS_PER_SKIPPED = 300
-AVERAGED = 3
+SENDERS_PER_OUTLANDISH = 20  # more of them than one in this many are no longer exceptions
+SENDERS_PER_SKIPPED = 300  # the highest good senders are skipped: one, and one in this many
+AVERAGED = 3  # the senders that come next, whose scores set the threshold
 MARGIN = 0.1
-SHARE_OF_SPAM_SCORE, MOST_FOR_SPAM_SCORE = 0.5, 0.75
-INEXPERIENCE = 1.2
+SHARE_OF_TYPICAL_SPAM = 0.4
+MOST_FOR_SPAM = 0.55  # more would only cost spam
+INEXPERIENCE = 1.2  # is divided by the square root of the number of good lessons, and added
 SCORES_KEPT = 200
 
 
@@ -61,15 +62,16 @@ def _above_good_mail(good: Sequence[Sequence[float]]) -> float:
     skipped = min(outlandish, AVERAGED + len(highest) // SENDERS_PER_OUTLANDISH)
     skipped = max(skipped, 1 + len(highest) // SENDERS_PER_SKIPPED)
     chosen = highest[skipped : skipped + AVERAGED]
-    return _mean(chosen) + MARGIN if len(chosen) == AVERAGED else MOST_FOR_SPAM_SCORE
+    return _mean(chosen) + MARGIN if len(chosen) == AVERAGED else MOST_FOR_SPAM
 
 
 def _below_spam(spam: Sequence[Sequence[float]]) -> float:
     """Returns a score that costs little spam, and leaves room for new kinds of good mail."""
     if not spam:
         return UNMEASURED
-    lower_quartile = sorted(map(_mean, spam))[len(spam) // 4]
-    return min(SHARE_OF_SPAM_SCORE * lower_quartile, MOST_FOR_SPAM_SCORE)
+    scores = sorted(map(_mean, spam))
+    typical = _mean([scores[len(scores) // 4], scores[len(scores) * 3 // 4]])
+    return min(SHARE_OF_TYPICAL_SPAM * typical - MARGIN, MOST_FOR_SPAM)
 
 
 def _mean(values: Sequence[float]) -> float:

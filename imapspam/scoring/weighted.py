@@ -12,12 +12,12 @@ Floats = NDArray[np.floating[Any]]
 Counts = NDArray[np.number[Any]]
 
 # Each group's say in a score, however many tokens it has.
-SHARES = np.array([0.34, 0.29, 0.28, 0.09])
+SHARES = np.array([0.28, 0.35, 0.29, 0.08])
 SMALL_GROUP = 25  # fewer tokens than this get less than the group's full say
 SMOOTHING = 0.025
-UNKNOWN_SAY = 0.3  # of a token in no lesson, beside a token in one
+UNKNOWN_SAY = 0.6  # of a token in no lesson, beside a token in one
 
-WANTED_MARGIN = 1.0  # a lesson that scores this far on its own side of zero adds no weight
+WANTED_MARGIN = 1.1  # a lesson that scores this far on its own side of zero adds no weight
 MAX_STEP = 2.0  # bounds what one lesson can add to the weights
 LEAST_LENGTH = 1 / 3  # a nearly empty message is treated as having this squared length
 WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
@@ -30,20 +30,38 @@ class Frequencies(NamedTuple):
     rarity: Floats  # its say beside the other tokens of its group
 
 
-def frequencies(
-    in_spam: Counts, in_good: Counts, spam: int | Counts, good: int | Counts
-) -> Frequencies:
-    """Takes the lessons of each kind that have each token, and the lessons of each kind in all."""
-    in_spam, in_good = in_spam.astype(np.float32), in_good.astype(np.float32)
-    per_spam, per_good = 1 / np.float32(spam + 1), 1 / np.float32(good + 1)
-    # The smaller class sets the floor, since absence from a few lessons is weak evidence.
-    floor = SMOOTHING * (per_spam + per_good)
-    log_ratio = np.log((in_spam * per_spam + floor) / (in_good * per_good + floor))
-    seen = in_spam + in_good
-    rarity = np.log(np.float32(spam + good + 2) / (seen + 1))
-    rarity *= np.sqrt(rarity)
-    rarity *= np.where(seen, np.float32(1), np.float32(UNKNOWN_SAY))
-    return Frequencies(log_ratio, rarity)
+class Tally(NamedTuple):
+    """The lessons of each kind that have each of some tokens, and those of each kind in all."""
+
+    in_spam: Counts
+    in_good: Counts
+    spam: int | Counts
+    good: int | Counts
+
+    def without_spam(self, from_tokens: int | Counts, lessons: int | Counts) -> "Tally":
+        in_spam, spam = _less(self.in_spam, from_tokens), _less(self.spam, lessons)
+        return Tally(in_spam, self.in_good, spam, self.good)
+
+    def without_good(self, from_tokens: int | Counts, lessons: int | Counts) -> "Tally":
+        in_good, good = _less(self.in_good, from_tokens), _less(self.good, lessons)
+        return Tally(self.in_spam, in_good, self.spam, good)
+
+    def frequencies(self) -> Frequencies:
+        in_spam, in_good = self.in_spam.astype(np.float32), self.in_good.astype(np.float32)
+        per_spam, per_good = 1 / np.float32(self.spam + 1), 1 / np.float32(self.good + 1)
+        # The smaller class sets the floor, since absence from a few lessons is weak evidence.
+        floor = SMOOTHING * (per_spam + per_good)
+        log_ratio = np.log((in_spam * per_spam + floor) / (in_good * per_good + floor))
+        seen = in_spam + in_good
+        rarity = np.log(np.float32(self.spam + self.good + 2) / (seen + 1))
+        rarity *= np.sqrt(rarity)
+        rarity *= np.where(seen, np.float32(1), np.float32(UNKNOWN_SAY))
+        return Frequencies(log_ratio, rarity)
+
+
+def _less(counts: int | Counts, amounts: int | Counts) -> Counts:
+    remaining: Counts = np.maximum(counts - amounts, 0)
+    return remaining
 
 
 class Layout:
