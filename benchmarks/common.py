@@ -1,6 +1,7 @@
 """Corpora, and the programs under measurement."""
 
 import csv
+import json
 import os
 import subprocess
 import tempfile
@@ -65,6 +66,22 @@ def evaluate(chosen, *options):
             return [
                 (row["label"], float(row["score"]), row["verdict"]) for row in csv.DictReader(file)
             ]
+
+
+def train_and_classify(lessons, later):
+    """The label, score and verdict that `classify` gives each later message, after `train`."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "config.toml")
+        config.write_text('state_dir = "."')
+        program = [*PROGRAM, "--config", config]
+        options = [part for entry in lessons for part in (f"--{entry.label}", entry.source.path)]
+        timed([*program, "train", *options])
+        paths = [entry.source.path for entry in later]
+        output = subprocess.check_output([*program, "classify", "--json", *paths])
+    return [
+        (entry.label, found["score"], found["verdict"])
+        for entry, found in zip(later, json.loads(output), strict=True)
+    ]
 
 
 class Bogofilter:
