@@ -1,6 +1,7 @@
 """`evaluate`: measure the filter on a labelled corpus."""
 
 import csv
+import sys
 from pathlib import Path
 from typing import get_args
 
@@ -14,7 +15,7 @@ from imapspam.evaluation.corpus import read_index
 from imapspam.evaluation.measures import Result, summary
 from imapspam.evaluation.replay import replay
 from imapspam.files.documents import loading
-from imapspam.language import Phrase
+from imapspam.language import Phrase, translated
 from imapspam.scoring.verdict import Method
 
 
@@ -65,7 +66,7 @@ def evaluate(
                 results.append(Result(entries[done], score))
             if done % 100 == 0:
                 progress(done, len(entries))
-    say(*summary(results))
+    say(*summary(results, translated if sys.stdout.isatty() else str))  # scripts read English
     if scores:
         _write_scores(scores, results)
     if report:

@@ -12,6 +12,7 @@ from imapspam import config, private
 from imapspam.demo import samples
 from imapspam.demo.samples import Sample
 from imapspam.demo.server import embedded_server
+from imapspam.language import Phrase
 from imapspam.running.session import Session
 from imapspam.sync.report import Report
 from imapspam.text.envelope import read_envelope
@@ -42,31 +43,32 @@ class _Story:
         self._client, self._session, self._tell = client, session, tell
 
     def tell_all(self) -> None:
-        self._tell("1. The first run learns from the mailbox as it is.")
+        self._tell(Phrase("1. The first run learns from the mailbox as it is."))
         self._client.create_folder("Junk")
         for folder, kinds in (("INBOX", samples.GOOD), ("Junk", samples.SPAM)):
             for sample in samples.mixed(kinds):
                 self._client.append(folder, sample.as_bytes(), [b"\\Seen"])
         self._pass()
-        self._tell("2. New mail arrives.")
+        self._tell(Phrase("2. New mail arrives."))
         self._deliver(*samples.NEW_MAIL)
-        self._tell("3. A new kind of spam arrives, and you drag it into Junk.")
+        self._tell(Phrase("3. A new kind of spam arrives, and you drag it into Junk."))
         [missed] = self._deliver(samples.UNFAMILIAR_SPAM)
         self._drag(missed, "INBOX", "Junk")
-        self._tell("4. Another of that kind arrives.")
+        self._tell(Phrase("4. Another of that kind arrives."))
         self._deliver(samples.MORE_OF_THAT_KIND)
-        self._tell("5. An offer that you wanted arrives, and you drag it out of Junk.")
+        self._tell(Phrase("5. An offer that you wanted arrives, and you drag it out of Junk."))
         [offer] = self._deliver(samples.WANTED_OFFER)
         self._drag(offer, "Junk", "INBOX")
         self._pass()
-        self._tell(f"   {self._place(offer):18}{samples.WANTED_OFFER.subject}")
+        self._tell_place(offer, samples.WANTED_OFFER.subject)
 
     def _pass(self) -> Report:
         report = Report()
         self._session.run(report)
         labels = [lesson.label for lesson, _ in report.learned]
         if labels:
-            self._tell(f"   learned {labels.count('spam')} spam and {labels.count('ham')} good")
+            spam, good = labels.count("spam"), labels.count("ham")
+            self._tell(Phrase("   learned {spam} spam and {good} good", spam=spam, good=good))
         return report
 
     def _deliver(self, *mail: Sample) -> list[str]:
@@ -77,11 +79,14 @@ class _Story:
         judged = self._pass().judged
         for identity in identities:
             record = judged[identity]
-            self._tell(f"   {self._place(identity):18}{record.subject} ({record.score:+.2f})")
+            self._tell_place(identity, f"{record.subject} ({record.score:+.2f})")
         return identities
 
-    def _place(self, identity: str) -> str:
-        return "moved to Junk" if self._find(identity, "Junk") else "left in the inbox"
+    def _tell_place(self, identity: str, message: str) -> None:
+        if self._find(identity, "Junk"):
+            self._tell(Phrase("   moved to Junk     {message}", message=message))
+        else:
+            self._tell(Phrase("   left in the inbox {message}", message=message))
 
     def _drag(self, identity: str, source: str, target: str) -> None:
         if uids := self._find(identity, source):

@@ -1,11 +1,13 @@
 """Figures of merit. Spam is the positive class, and an unsure message is not called spam."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from imapspam.columns import padded, width_of
 from imapspam.evaluation.corpus import Entry
+from imapspam.language import Phrase, translated
 from imapspam.scoring.verdict import Label, Score, Verdict
 from imapspam.scoring.weighted import Floats
 
@@ -37,34 +39,43 @@ def measures(results: Sequence[Result]) -> dict[str, float | None]:
     # The lowest threshold that loses no more than one good message in a thousand.
     below = spam.searchsorted(good[-1 - len(good) // 1000], "right") if len(good) else 0
     return {
-        "accuracy": _share(caught + kept, len(results)),
-        "precision": _share(caught, caught + lost),
-        "recall": _share(caught, caught + missed),
-        "specificity": _share(kept, kept + lost),
+        Phrase("accuracy"): _share(caught + kept, len(results)),
+        Phrase("precision"): _share(caught, caught + lost),
+        Phrase("recall"): _share(caught, caught + missed),
+        Phrase("specificity"): _share(kept, kept + lost),
         "F1": _share(2 * caught, 2 * caught + lost + missed),
         "1-ROCA": _share(float(misranked), len(spam) * len(good)),
-        "spam missed at 0.1% of good mail lost": _share(int(below), len(spam) * bool(len(good))),
+        Phrase("spam missed at 0.1% of good mail lost"): _share(
+            int(below), len(spam) * bool(len(good))
+        ),
     }
 
 
-def summary(results: Sequence[Result]) -> list[str]:
-    verdicts: tuple[Verdict, ...] = ("spam", "unsure", "ham")
-    labels: tuple[Label, ...] = ("spam", "ham")
+def summary(results: Sequence[Result], word: Callable[[str], str] = translated) -> list[str]:
+    """Lays the figures out as a table. `word` turns each phrase into the text that is shown."""
+    called: dict[Verdict, Phrase] = {
+        "spam": Phrase("called spam"),
+        "unsure": Phrase("called unsure"),
+        "ham": Phrase("called ham"),
+    }
+    truths: dict[Label, Phrase] = {"spam": Phrase("true spam"), "ham": Phrase("true ham")}
+    figures: dict[str, object] = {
+        Phrase("good mail lost"): count(results, "ham", "spam"),
+        Phrase("spam missed"): count(results, "spam", "unsure", "ham"),
+    }
+    for name, value in measures(results).items():
+        figures[name] = "n/a" if value is None else f"{value:.4%}"
+    headings = (" " * (15 - width_of(text)) + text for text in map(word, called.values()))
     return [
-        f"{len(results)} messages scored",
+        word(Phrase("{count} messages scored", count=len(results))),
         "",
-        " " * 10 + "".join(f"{'called ' + verdict:>15}" for verdict in verdicts),
+        " " * 10 + "".join(headings),
         *(
-            f"true {label:5}" + "".join(f"{count(results, label, v):15}" for v in verdicts)
-            for label in labels
+            padded(word(truth), 10) + "".join(f"{count(results, label, v):15}" for v in called)
+            for label, truth in truths.items()
         ),
         "",
-        f"{'good mail lost':38}{count(results, 'ham', 'spam'):10}",
-        f"{'spam missed':38}{count(results, 'spam', 'unsure', 'ham'):10}",
-        *(
-            f"{name:38}{'n/a' if value is None else format(value, '.4%'):>10}"
-            for name, value in measures(results).items()
-        ),
+        *(f"{padded(word(name), 38)}{figure:>10}" for name, figure in figures.items()),
     ]
 
 
