@@ -98,7 +98,7 @@ def test_an_explanation_names_what_is_known_of_the_sender():
     )
     assert fake["wording"] > 1 and fake["sending software and route"] > 0
     assert real["wording"] > 1 and real["the name matches the domain"] < 0
-    assert real["the sender is authenticated and has no spam to its name"] < -1
+    assert real["the sender has no spam of this kind to its name"] < -1
 
 
 def threshold_for(highest_good, spam_score=0.0):

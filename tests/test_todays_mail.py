@@ -75,6 +75,14 @@ def test_a_dragged_offer_does_not_junk_the_shops_receipts(local_part):
     assert junked(model, [today.notice("receipt", n, shop) for n in range(5)]) == []
 
 
+@pytest.mark.parametrize("headers", [{}, {"Authentication_Results": None}])
+def test_nor_those_of_a_shop_that_is_not_self_consistent(headers):
+    shop = today.firm("shop")._replace(name="Deals For You")
+    model = model_of([*many(spam, 12), today.notice("offer", 1, shop, **headers)], many(good, 45))
+    offer, receipt = (today.notice(kind, 2, shop, **headers) for kind in ("offer", "receipt"))
+    assert junked(model, [offer, receipt]) == [offer.key]
+
+
 def test_a_known_sender_is_protected_and_its_forgery_is_not():
     bank = today.firm("bank")._replace(name="Customer Care")
     model = model_of(

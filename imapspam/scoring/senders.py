@@ -46,6 +46,7 @@ MAX_AGAINST, MAX_IN_FAVOUR = 0.35, 0.8  # the most that one fact adds to a score
 
 PROTECTION = 6.0  # the evidence that is discounted for a protected sender
 TRACKED_LINKS_SHARE = 0.3  # of that, where only the links disagree, as when a service counts clicks
+RECEIPT_SHARE = 0.5  # of that, for other mail from a domain whose bulk mail is spam
 # Protection fades while the self-consistent domains in Junk go from the first number to the second.
 FEW_DOMAINS, MANY_DOMAINS = 3, 8
 COMMON_SHARE = 0.25  # of spammers, from which self-consistent spam is no longer the exception
@@ -76,10 +77,9 @@ class History(Struct):
     counts: dict[str, int] = field(default_factory=dict)
 
     def count(self, sender: Provenance, label: Label, times: int) -> None:
-        names = [sender.address] if sender.address else []
-        if Fact.AUTHENTICATED in sender.facts:
-            names += _streams(sender)
-        for name in names:
+        if not sender.address:
+            return
+        for name in (sender.address, *_streams(sender, sender.is_bulk)):
             key = f"{label} {name}"
             self.counts[key] = self.counts.get(key, 0) + times
             if not self.counts[key]:
@@ -92,28 +92,41 @@ class History(Struct):
 
     def trust(self, sender: Provenance) -> float:
         """Returns the share of the protection that a sender has earned, from 0 to 1."""
-        if Fact.AUTHENTICATED not in sender.facts:
-            return 0.0
-        from_address, from_domain = _streams(sender)
-        spam, good = self._lessons("spam", from_address), self._lessons("ham", from_address)
-        if spam or good:
-            return 1.0 if good > spam else 0.0
-        surplus = self._lessons("spam", from_domain) - self._lessons("ham", from_domain)
-        if surplus >= SPAM_TO_TAINT_A_DOMAIN or Fact.NAME_MATCHES_DOMAIN not in sender.facts:
-            return 0.0
-        return 1.0 if sender.self_consistent else TRACKED_LINKS_SHARE
+        from_address, from_domain = _streams(sender, sender.is_bulk)
+        if Fact.AUTHENTICATED in sender.facts:
+            spam, good = self._lessons("spam", from_address), self._lessons("ham", from_address)
+            if spam or good:
+                return 1.0 if good > spam else 0.0
+            surplus = self._lessons("spam", from_domain) - self._lessons("ham", from_domain)
+            if surplus >= SPAM_TO_TAINT_A_DOMAIN:
+                return 0.0
+            if sender.self_consistent:
+                return 1.0
+        # Receipts share a shop's template and route with the offers that the user is tired of.
+        _, offers = _streams(sender, is_bulk=True)
+        only_offers_are_spam = self._lessons("spam", offers) and not self._lessons(
+            "spam", from_domain
+        )
+        if only_offers_are_spam and Fact.FORGED not in sender.facts:
+            return RECEIPT_SHARE
+        if Fact.AUTHENTICATED in sender.facts and Fact.NAME_MATCHES_DOMAIN in sender.facts:
+            return TRACKED_LINKS_SHARE
+        return 0.0
 
     def _lessons(self, label: Label, name: str) -> int:
         return self.counts.get(f"{label} {name}", 0)
 
 
-def _streams(sender: Provenance) -> list[str]:
+def _streams(sender: Provenance, is_bulk: bool) -> tuple[str, str]:
     """Names the mail of one kind from an address and from its domain.
 
-    A shop's offers are bulk mail and its receipts are not, so each has a history of its own.
+    A shop's offers are bulk mail and its receipts are not, so each has a history of its own. So
+    has mail that only claims to come from there.
     """
-    kind = "bulk" if sender.is_bulk else "single"
-    return [f"{kind} {sender.address}", f"{kind} {sender.domain}"]
+    kind = "bulk" if is_bulk else "single"
+    proof = "proven" if Fact.AUTHENTICATED in sender.facts else "claimed"
+    domain = sender.domain or sender.address.rpartition("@")[2]
+    return f"{kind} {proof} {sender.address}", f"{kind} {proof} {domain}"
 
 
 class SenderWeights(Struct, frozen=True):
@@ -128,7 +141,7 @@ class SenderWeights(Struct, frozen=True):
 
     def discount(self, sender: Provenance, history: History, evidence: float) -> float:
         """Returns how much of the evidence against a message its sender's protection cancels."""
-        if evidence <= 0 or not sender.facts:
+        if evidence <= 0:
             return 0.0
         protection = self.bulk_protection if sender.is_bulk else self.other_protection
         if history.sends_good_mail(sender):
