@@ -58,7 +58,7 @@ class Provenance(Struct, frozen=True, array_like=True):
     """Who sent a message. Without a check by the provider, there is no domain and no fact."""
 
     address: str = ""
-    is_bulk: bool = False  # it offers to unsubscribe, or came through a list
+    is_bulk: bool = False  # a mailing such as offers or a newsletter
     domain: str = ""  # the registered domain of the address
     facts: tuple[Fact, ...] = ()
 

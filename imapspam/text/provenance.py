@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from imapspam.scoring.senders import Fact, Provenance
 from imapspam.text.addresses import domain_of, sender_of
 from imapspam.text.authentication import Authentication, read_authentication
-from imapspam.text.headers import decode_value
+from imapspam.text.headers import Headers, decode_value
 from imapspam.text.links import linked_hosts
 from imapspam.text.mail import Mail
 
@@ -28,7 +28,7 @@ _GENERIC_WORDS = _LURES | {"mail", "email", "info", "news", "team", "online", "s
 # Anyone can send signed mail from these, under any name.
 _PUBLIC_MAILBOXES = {
     *("gmail", "googlemail", "outlook", "hotmail", "live", "onmicrosoft", "yahoo", "aol"),
-    *("icloud", "gmx", "mail", "yandex", "protonmail", "qq", "163", "126", "foxmail"),
+    *("icloud", "gmx", "yandex", "protonmail", "qq", "163", "126", "foxmail"),
 }
 _WORD = re.compile(r"[a-z0-9]+")
 
@@ -37,7 +37,7 @@ def read_provenance(mail: Mail) -> Provenance:
     headers = mail.headers
     name, address = sender_of(headers.raw("from"))
     address = address[-MAX_ADDRESS_CHARACTERS:]
-    is_bulk = bool(headers.raw("list-unsubscribe") or headers.raw("list-id"))
+    is_bulk = _is_own_mailing(headers, address)
     authentication = read_authentication(headers)
     # Where the provider checks nothing, anyone can claim any domain and agreement means nothing.
     if not (address and authentication.checked):
@@ -64,6 +64,13 @@ def _public_suffixes() -> "PublicSuffixList":
     return PublicSuffixList()  # reads the copy that comes with the library
 
 
+def _is_own_mailing(headers: Headers, address: str) -> bool:
+    """Tells a firm's bulk mail from single messages, and from posts to somebody else's list."""
+    if headers.raw("list-post") or domain_of(address).partition(".")[0] in _PUBLIC_MAILBOXES:
+        return False
+    return bool(headers.raw("list-unsubscribe") or headers.raw("list-id"))
+
+
 def _about_signature(authentication: Authentication, domain: str) -> Fact:
     if authentication.forged:
         return Fact.FORGED
@@ -82,7 +89,9 @@ def _about_name(name: str, address: str, domain: str) -> Fact:
     first_label = domain.partition(".")[0]
     brand = first_label.replace("-", "")
     brand_is_in_name = brand in (words if len(brand) < SHORTEST_TELLING_WORD else "".join(words))
-    is_a_firms_own = brand not in _PUBLIC_MAILBOXES and _LURES.isdisjoint(first_label.split("-"))
+    is_a_firms_own = brand not in _PUBLIC_MAILBOXES | _GENERIC_WORDS and _LURES.isdisjoint(
+        first_label.split("-")
+    )
     if is_a_firms_own and (brand_is_in_name or any(word in brand for word in telling)):
         return Fact.NAME_MATCHES_DOMAIN
     local_part = address.rpartition("@")[0]
