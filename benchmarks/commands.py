@@ -1,0 +1,86 @@
+"""Every command on a mailbox of the usual size and on one of ten times that, and drags."""
+
+import argparse
+import resource
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import as_delivered, entries, timed
+from tests.support.box import Box
+from tests.support.dovecot import Dovecot
+from tests.support.user import SEEN
+
+FIRST_RUN = 2000  # messages that are there before the filter; the rest arrive later
+
+
+def seconds(command):
+    """Returns a command's wall time and CPU time."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    wall = timed(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def fill(box, corpus, size):
+    """Gives the inbox `size` read messages, and learns as many of them as the model holds."""
+    good, spam = ([entry for entry in corpus if entry.label == label] for label in ("ham", "spam"))
+    # A corpus has too few good messages, so they come again under another Received field.
+    inbox = [
+        as_delivered(good[number % len(good)], f"Received: by mx.example.com id {number}\n")
+        for number in range(size)
+    ]
+    spam = [as_delivered(entry) for entry in spam[: size // 4]]
+    box.configure({"settle_days": 0}, port=box.server.port)
+    for part in (slice(FIRST_RUN), slice(FIRST_RUN, None)):
+        box.user.deliver(*spam[part], to="junk")
+        box.user.deliver(*inbox[part], flags=[SEEN])
+        timed(box.command("run", "--once"))
+    timed(box.command("run", "--once"))
+    box.configure({"settle_days": 3})
+
+
+def measure(box, corpus):
+    yield "run --once", seconds(box.command("run", "--once"))
+    for name, source, target in (("a drag", "INBOX", "Junk"), ("a rescue", "Junk", "INBOX")):
+        box.user.client.select_folder(source)
+        box.user.client.move(box.user.client.search("*"), target)
+        box.user.client.select_folder("INBOX")  # so that the server's rescan is not counted
+        yield name, seconds(box.command("run", "--once"))
+    box.user.deliver(as_delivered(next(e for e in reversed(corpus) if e.label == "spam")))
+    yield "one new spam", seconds(box.command("run", "--once"))
+    listed = box.cli("review", "--json", "--limit", 5000).json()
+    junked = next(item["id"] for item in listed if item["state"] == "junked")
+    for command in (
+        ["status"],
+        ["review"],
+        ["review", "--search", "the"],
+        ["explain", junked],
+        ["undo", junked],
+        ["sweep"],
+        ["sweep"],
+        ["report", box.folder / "report.html"],
+        ["doctor"],
+        ["allow", "example.org"],
+        ["service", "cron"],
+        ["export"],
+        ["backup", box.folder / "copy"],
+        ["restore", box.folder / "copy"],
+        ["classify", corpus[-1].source.path],
+    ):
+        yield command[0], seconds(box.command(*command))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--size", type=int, default=4000, help="messages in the smaller inbox")
+    arguments = parser.parse_args()
+    corpus, columns = entries(arguments.corpus), []
+    with Dovecot() as dovecot, tempfile.TemporaryDirectory() as folder:
+        for size in (arguments.size, 10 * arguments.size):
+            with Box.on(dovecot, Path(folder, str(size))) as box:
+                fill(box, corpus, size)
+                print(f"{size} messages: {box.status()['spam'] + box.status()['ham']} lessons")
+                columns.append(list(measure(box, corpus)))
+    for (name, (wall, cpu)), (_, (large_wall, large_cpu)) in zip(*columns, strict=True):
+        print(f"{name:14}{wall:6.2f} s {large_wall:6.2f} s {large_cpu / cpu:5.1f} times the CPU")
