@@ -11,6 +11,8 @@ from tests.support.box import Box
 from tests.support.profiles import PROFILES
 from tests.support.tokens import TokenServer
 
+os.environ["LANGUAGE"] = "en"  # the tests read English, whatever the developer's locale
+
 settings.register_profile(
     "seeded",
     derandomize=True,

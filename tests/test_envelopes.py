@@ -1,6 +1,7 @@
 """Identity, addresses and authentication results, which must read the same on every Python."""
 
 import email.utils
+import sys
 from email._parseaddr import AddressList
 
 import pytest
@@ -27,6 +28,9 @@ def any_python(request, monkeypatch):
         return [("", "")] if strict and is_sloppy and request.param == "strict" else found
 
     monkeypatch.setattr(email.utils, "getaddresses", getaddresses)
+    for module in list(sys.modules.values()):  # one that imported the function keeps it
+        if module.__name__.startswith("imapspam") and hasattr(module, "getaddresses"):
+            monkeypatch.setattr(module, "getaddresses", getaddresses)
     monkeypatch.setattr(
         email.utils, "supports_strict_parsing", request.param == "strict", raising=False
     )
@@ -51,6 +55,12 @@ def any_python(request, monkeypatch):
 )
 def test_sloppy_addresses(any_python, value, expected):
     assert addresses_in(value) == expected.split()
+
+
+@pytest.mark.parametrize("sender", [b"a@example.org (Smith, Jane)", b"Sale :) <a@example.org>"])
+def test_a_sloppy_sender_is_the_same_sender(any_python, sender):
+    assert read_envelope(message(sender)).identity == read_envelope(message()).identity
+    assert read_envelope(message(sender)).sender == "a@example.org"
 
 
 GOLDEN = {

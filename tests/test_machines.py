@@ -1,11 +1,13 @@
 """A second machine on the same mailbox, and an old backup."""
 
 import gzip
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.support.mail import good, many, spam
+from tests.support.relay import Cut
 from tests.support.user import SEEN
 
 WITH_AND_WITHOUT_KEYWORDS = ["dovecot", "icloud", "outlook", "netease"]
@@ -60,6 +62,27 @@ def test_two_passes_at_once_double_nothing(new_box, profile):
         for machine in (box, other, box):
             machine.once()
         assert box.user.where(spam(number)) == ["junk"]
+
+
+def test_a_second_machine_does_not_copy_what_the_first_is_about_to(new_box):
+    box = new_box("icloud").train()
+    other = box.second_machine()
+    box.user.deliver(spam(1))
+
+    def cut_after_copying(command):
+        if command.startswith("UID COPY"):
+            raise Cut
+
+    def let_the_other_go_first(command):
+        if command.startswith("UID COPY"):
+            box.relay.before, box.relay.after = (lambda command: None), cut_after_copying
+            subprocess.run(other.command("run", "--once"), capture_output=True)
+            box.relay.after = lambda command: None
+
+    box.relay.before = let_the_other_go_first
+    for machine in (box, other, box):
+        machine.once()
+    assert (box.places(spam(1)), other.learned()) == ("junk", (0, 0))
 
 
 def test_two_claims_at_once_are_settled_at_the_next_pass(new_box):

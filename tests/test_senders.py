@@ -8,6 +8,7 @@ from tests.support.today import firm, forgery, imitation, letter, notice, pitch,
 from tests.support.user import SEEN
 
 SHOP = firm("shop")
+RESULTS = "\r\nAuthentication-Results: "
 
 
 @pytest.fixture
@@ -145,3 +146,34 @@ def test_bounces_and_replies_through_a_list_are_replies(new_box):
     broken = {"From": "pat@far.example", "Authentication_Results": "mx; dmarc=fail"}
     reply = spam(3, In_Reply_To="<1@good.example>", List_Id="<talk.example>", **broken)
     assert box.delivered(mine, not_mine, reply, spam(4, **broken)) == "inbox junk inbox junk"
+
+
+def test_results_in_several_fields_tell_a_contact_from_a_forgery(new_box):
+    box = new_box().train()
+    box.user.deliver(good(1, From=box.username, To="pat@far.example"), to="sent")
+    forged, forwarded = (
+        spam(number, From="pat@far.example", Authentication_Results=RESULTS.join(fields))
+        for number, fields in enumerate(
+            (["mx; dkim=pass", "mx; dmarc=fail"], ["mx; spf=fail", "mx; dmarc=pass"])
+        )
+    )
+    assert box.delivered(forged, forwarded) == "junk inbox"
+
+
+def test_one_drag_does_not_end_a_friend_whose_new_mail_was_read(box):
+    friend = today.person("friend")
+    box.once()
+    box.delivered(letter(900, friend), letter(901, friend))
+    box.user.flag(letter(900, friend), SEEN)
+    drag(box, letter(901, friend))
+    assert box.delivered(letter(902, friend)) == "inbox"
+
+
+def test_a_rescue_made_by_mistake_and_dragged_back_leaves_nothing_behind(box):
+    club = today.throwaway("club", "Rewards Center")
+    box.once()
+    assert box.delivered(pitch(900, club), pitch(901, club)) == "junk junk"
+    drag(box, pitch(900, club), "junk", "inbox")
+    assert box.places(pitch(901, club)) == "inbox"
+    drag(box, pitch(900, club))
+    assert box.places(pitch(901, club)) == "junk"

@@ -14,6 +14,7 @@ from imapspam.sync.observe.download import download
 from imapspam.sync.observe.opinions import Adviser
 from imapspam.sync.rounds import Pass
 
+MOST_SWEPT = 5000  # older mail would have to be downloaded again for every sweep
 # The `threshold` above which mail is clearly spam, for the default method and the classic ones.
 CLEAR_MARGIN, CLEAR_PROBABILITY = 0.8, 0.999
 
@@ -43,7 +44,8 @@ def likely_spam(work: Pass) -> list[Record]:
     if missing := missing_lessons(read_totals(desk.database)):
         raise ImapspamError(missing)
     work.catch_up()
-    seen = work.look_at({copy.identity for copy in desk.ledger.copies_in(INBOX)})
+    newest = sorted(desk.ledger.copies_in(INBOX), key=lambda copy: copy.uid)[-MOST_SWEPT:]
+    seen = work.look_at({copy.identity for copy in newest})
     cases = {identity: case for identity, case in seen.cases.items() if requests.may_be_swept(case)}
     documents = download(desk, seen, cases)
     records = [case.record for i, case in cases.items() if case.record and i in documents]

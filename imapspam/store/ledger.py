@@ -15,19 +15,19 @@ Contact = Literal["own", "recipient", "message-id"]
 
 _RECORDS = "SELECT messages.* FROM messages"
 # A correction counts only while its lesson stands, so `train` can overrule it too.
-_DRAGS = f"{_RECORDS} CROSS JOIN lessons USING (identity) WHERE label = 'spam' AND mover = 'user'"
-_RESCUES = (
-    f"{_RECORDS} CROSS JOIN lessons USING (identity) WHERE label = 'ham' AND state = 'rescued'"
-)
+_LEARNED = f"{_RECORDS} CROSS JOIN lessons USING (identity)"
+_DRAGS = f"{_LEARNED} WHERE label = 'spam' AND mover = 'user'"
+_RESCUES = f"{_LEARNED} WHERE label = 'ham' AND state = 'rescued' AND mover != 'slip'"
 
 
 class Kept(NamedTuple):
-    """A good lesson that shows that the user keeps a sender's mail."""
+    """A message that shows that the user keeps a sender's mail."""
 
     identity: str
     sender: str
     mailing: str
     seen_at: float
+    is_lesson: bool = True  # or else it is only read, and still there
 
 
 class Ledger:
@@ -103,14 +103,27 @@ class Ledger:
         return _records(self._db.rows(f"{_DRAGS} ORDER BY missed_at DESC, identity"))
 
     def rescues(self) -> list[Record]:
-        return _records(self._db.rows(_RESCUES))
+        """Returns what the user took out of Junk and left out, the latest first."""
+        return _records(self._db.rows(f"{_RESCUES} ORDER BY changed_at DESC, identity"))
 
     def kept_from(self, senders: Iterable[str]) -> list[Kept]:
         query = (
-            "SELECT identity, messages.sender, mailing, seen_at FROM messages CROSS JOIN lessons"
-            " USING (identity) WHERE label = 'ham' AND NOT watched AND messages.sender IN"
+            "SELECT identity, sender, mailing, seen_at, label IS NOT NULL FROM messages"
+            " LEFT JOIN lessons USING (identity) WHERE (label = 'ham' AND NOT watched"
+            " OR label IS NULL AND was_read AND NOT presumed AND state IN ('waiting', 'kept')"
+            " AND EXISTS (SELECT 1 FROM copies JOIN folders ON name = folder"
+            " WHERE identity = messages.identity AND role != 'trash')) AND sender IN"
         )
         return [Kept(*row) for row in self._db.among(query, senders)]
+
+    def piled_up(self) -> set[str]:
+        """Returns the senders of whom several unread messages are still presumed good."""
+        return set(
+            self._db.column(
+                "SELECT sender FROM messages CROSS JOIN lessons USING (identity) WHERE watched"
+                " GROUP BY sender HAVING count(*) > 2"
+            )
+        )
 
     def latest_spam(self, most: int) -> list[str]:
         query = "SELECT identity FROM lessons WHERE label = 'spam' AND source != ?"
@@ -161,6 +174,11 @@ class Ledger:
         for name in stored.keys() - cursors.keys():
             self._db.rows("DELETE FROM folders WHERE name = ?", name)
             self._db.rows("DELETE FROM copies WHERE folder = ?", name)
+
+    def rewind(self, now: float) -> None:
+        """Moves times that a fast clock wrote into the past, so that later events sort later."""
+        for column in ("seen_at", "changed_at", "moved_at", "missed_at"):
+            self._db.rows(f"UPDATE messages SET {column} = ?1 - 1 WHERE {column} > ?1", now)
 
     def distrust_uids(self) -> None:
         """Makes every folder look rebuilt, so that its messages are matched by identity."""

@@ -12,6 +12,7 @@ _ADDED_COLUMNS = {
         "presumed INTEGER NOT NULL DEFAULT 0",
         "watched INTEGER NOT NULL DEFAULT 0",
         "sender_name TEXT NOT NULL DEFAULT ''",
+        "was_read INTEGER NOT NULL DEFAULT 0",
     ),
     "folders": ("size INTEGER NOT NULL DEFAULT 0", "next_uid INTEGER NOT NULL DEFAULT 0"),
     "unreadable": ("retry_at REAL NOT NULL DEFAULT 0",),
@@ -70,6 +71,9 @@ FROM_FORMAT_1 = (
     " AND seen_at > (SELECT min(seen_at) FROM messages WHERE reason = 'first-run')",
     "UPDATE messages SET mover = iif(reason = 'swept', 'sweep', 'filter')"
     " WHERE moved_at IS NOT NULL",
+    # Format 1 took any unknown folder for a place of rescue, so these earn their senders no trust.
+    "UPDATE messages SET mover = 'slip' WHERE state = 'rescued' AND identity IN"
+    " (SELECT identity FROM copies JOIN folders ON name = folder WHERE role = 'other')",
     "UPDATE messages SET task = 'first-spam' WHERE task = 'settle-spam' AND reason = 'first-run'",
     "UPDATE messages SET presumed = 1 WHERE state = 'kept' AND reason = 'first-run'",
     "INSERT INTO notes VALUES ('began_as_format_1', 'true')",

@@ -126,6 +126,7 @@ class Record(NamedTuple):
     presumed: bool = False  # taken for good mail only because of where it lay
     watched: bool = False  # presumed while unread, so deleting it unread withdraws its lesson
     sender_name: str = ""
+    was_read: bool = False  # or answered or flagged, outside Junk
 
 
 class Copy(NamedTuple):

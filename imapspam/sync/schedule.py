@@ -42,6 +42,8 @@ def scope_of(database: Database, settings: Filter, now: float, may_settle: bool)
 def note_round(
     database: Database, settings: Filter, scope: Scope, seen: Observation, now: float
 ) -> None:
+    if (_LAST_PASS.read(database) or 0) > now + SURVEY_SECONDS:  # the clock has been put right
+        Ledger(database).rewind(now)
     _LAST_PASS.write(database, now)
     if _ALLOWED.read(database) != settings.allow:
         _ALLOWED.write(database, settings.allow)

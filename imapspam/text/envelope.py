@@ -9,6 +9,7 @@ from imapspam.text.audience import Audience
 from imapspam.text.authentication import read_authentication
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.identity import decoded, identity_of
+from imapspam.text.mime import leaves
 from imapspam.text.provenance import registered_domain
 
 MAX_SUBJECT_CHARACTERS = 200
@@ -80,7 +81,8 @@ def read_sent(raw: bytes) -> SentMail:
 
 def quoted_message_ids(raw: bytes) -> tuple[str, ...]:
     """Finds the Message-IDs in the headers that a bounce sends back."""
-    body = split_message(raw)[1].replace(b"=\n", b"")  # they may be quoted-printable
+    headers, body = split_message(raw)
+    body = b"\n".join([body, *(part.content for part in leaves(headers, body))])  # also decoded
     return tuple(found.decode() for found in _QUOTED_MESSAGE_ID.findall(body)[:MAX_REFERENCES])
 
 

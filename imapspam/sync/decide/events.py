@@ -33,16 +33,18 @@ def decide_all(cases: Mapping[str, Case], context: Context) -> dict[str, Decisio
     context = context._replace(
         rescue_folders=rescue_folders(cases.values(), context.signs),
         unseen_drags=unseen.unseen_drags(cases, context),
-        may_have_missed_a_drag=unseen.inbox_visitors_to_junk(cases.values(), context) > 0,
+        may_have_missed_a_drag=unseen.inbox_visitors_to_junk(cases.values(), context) > 0
+        or bool(context.signs.shrunk),
     )
     decisions = {
         identity: decision
         for identity, case in cases.items()
         if (decision := decide(case, context))
     }
-    tasks = {decision.record.task for decision in decisions.values()}
+    tasks = {identity: d.record.task for identity, d in decisions.items() if d.record.task}
+    kinds = set(tasks.values())
     return {
-        identity: _with_hindsight(decision, cases[identity], tasks, context)
+        identity: _with_hindsight(decision, cases[identity], tasks, kinds, context)
         for identity, decision in decisions.items()
     }
 
@@ -67,6 +69,8 @@ def decide(case: Case, context: Context) -> Decision | None:
         return newcomers.first_sight(case, context)
     if case.arrivals_in(Role.INBOX) and record.protection != Protection.FROM_ALL:
         record = _moved_about(case, record, context)
+    if any(sighting.is_touched for sighting in case.live_in(*KEEPING_ROLES)):
+        record = record._replace(was_read=True)
     if record.watched:
         return _watched(case, record)
     if record.state == State.WAITING:
@@ -95,9 +99,10 @@ def _put_in_junk(case: Case, record: Record, context: Context) -> Record:
     # It was junk already: Junk was renamed, or the user has put back what they had cleared out.
     if record.state in IN_JUNK and not case.at(Role.INBOX):
         return record
-    # Another machine moved it. What is protected may bear our keyword from an earlier move.
+    # Another machine moved it. But what we have brought back bears our keyword already.
     is_marked = any(sighting.is_marked for sighting in case.arrivals_in(Role.JUNK))
-    if is_marked and record.state not in IN_JUNK and record.protection == Protection.NONE:
+    was_never_out = record.state in (State.WAITING, State.KEPT) and record.mover == Mover.UNKNOWN
+    if is_marked and was_never_out:
         return newcomers.junked_elsewhere(record, context)
     return newcomers.dragged(case, record, context)
 
@@ -160,17 +165,20 @@ def _waiting(case: Case, record: Record, context: Context) -> Record:
 
 
 def _with_hindsight(
-    decision: Decision, case: Case, tasks: set[Task | None], context: Context
+    decision: Decision, case: Case, tasks: Mapping[str, Task], kinds: set[Task], context: Context
 ) -> Decision:
     record = decision.record
     if record.task or record != case.record:
         return decision
+    # We brought it back because of a rescue, which the user has now taken back.
+    if record.protection == Protection.FROM_PASSES and tasks.get(record.cause) == Task.DRAGGED_SPAM:
+        record = record._replace(protection=Protection.NONE)
     # New spam lessons may show up the rest of their campaign.
-    has_new_spam = not tasks.isdisjoint((Task.DRAGGED_SPAM, Task.UNSEEN_DRAG, Task.DELIVERED_SPAM))
+    has_new_spam = not kinds.isdisjoint((Task.DRAGGED_SPAM, Task.UNSEEN_DRAG, Task.DELIVERED_SPAM))
     if has_new_spam and record.state == State.WAITING and _may_be_judged(case, record):
         return decision._replace(record=record._replace(task=Task.JUDGE))
     # A rescue or a newly allowed sender may clear mail that the user has not yet seen in Junk.
-    is_in_doubt = (record.mover == Mover.FILTER and Task.RESCUED_HAM in tasks) or (
+    is_in_doubt = (record.mover == Mover.FILTER and Task.RESCUED_HAM in kinds) or (
         record.mover in (Mover.FILTER, Mover.PROVIDER) and context.allow_changed
     )
     if record.state in IN_JUNK and is_in_doubt and is_unread_in_junk_alone(case):

@@ -32,13 +32,12 @@ def first_sight(case: Case, context: Context) -> Decision | None:
 
 def dragged(case: Case, record: Record, context: Context) -> Record:
     """Records that the user has put a message in Junk."""
-    homes = case.at(Role.INBOX) or case.at(Role.ARCHIVE, Role.OTHER) or case.at(Role.ALL)
     return record._replace(
         state=State.JUNK,
         reason=Reason.DRAGGED,
         mover=Mover.USER,
         task=Task.DRAGGED_SPAM,
-        dragged_from=homes[0].copy.folder if homes else context.signs.shrunk,
+        dragged_from=_home_of(case, context),
         changed_at=context.now,
         missed_at=context.now,
         moved_at=None,
@@ -75,6 +74,16 @@ def kept_copies(case: Case, context: Context) -> list[Sighting]:
         for sighting in case.live_in(Role.INBOX, Role.ARCHIVE, Role.ALL, Role.OTHER)
         if sighting.copy.folder not in shelves or shelves[sighting.copy.folder].is_likely_kept
     ]
+
+
+def _home_of(case: Case, context: Context) -> str:
+    """Returns the folder in which the user kept a dragged message, if that is known."""
+    was_good = case.lesson and case.lesson.label == "ham"
+    own = case.at(Role.OTHER) if was_good else []  # spam may be reported from an unknown Trash
+    if homes := case.at(Role.INBOX) or case.at(Role.ARCHIVE) or own or case.at(Role.ALL):
+        return homes[0].copy.folder
+    is_unknown = not case.record and any(sighting.is_old for sighting in case.at(Role.JUNK))
+    return context.signs.shrunk if is_unknown else ""
 
 
 def _presumed_good(case: Case, context: Context) -> Decision:

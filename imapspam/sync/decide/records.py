@@ -9,7 +9,8 @@ from imapspam.text.envelope import Envelope
 
 def new_record(sighting: Sighting, state: State, reason: Reason, context: Context) -> Record:
     assert sighting.envelope, "a new copy comes with its headers"
-    return record_of(sighting.envelope, sighting.date, state, reason, context)
+    record = record_of(sighting.envelope, sighting.date, state, reason, context)
+    return record._replace(was_read=sighting.is_touched and sighting.role != Role.JUNK)
 
 
 def record_of(

@@ -69,17 +69,21 @@ def rescue_folders(cases: Iterable[Case], signs: Signs) -> set[str]:
     if is_much or is_renamed or len(filed) > MOST_RESCUES_AT_ONCE:
         return set()
     arrivals = Counter(sighting.copy.folder for copies in filed for sighting in copies)
+    with_unread = {s.copy.folder for copies in filed for s in copies if not s.is_touched}
     return {
         folder
         for folder, count in arrivals.items()
-        if folder not in signs.shelves or _takes_rescues(signs.shelves[folder], count)
+        if folder not in signs.shelves
+        or _takes_rescues(signs.shelves[folder], count, folder not in with_unread)
     }
 
 
-def _takes_rescues(shelf: Shelf, arrivals: int) -> bool:
+def _takes_rescues(shelf: Shelf, arrivals: int, are_read: bool) -> bool:
+    # While the known Trash is unused the client may be deleting here, but spam is deleted unread.
+    is_no_trash = shelf.is_surely_kept or (shelf.is_likely_kept and are_read)
     most = min(1 + shelf.good_lessons // GOOD_LESSONS_PER_RESCUE, MOST_RESCUES_TO_A_FOLDER)
     return (
-        shelf.is_surely_kept
+        is_no_trash
         and shelf.good_lessons >= FEWEST_GOOD_LESSONS
         and shelf.from_junk + arrivals <= most
     )

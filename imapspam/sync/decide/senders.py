@@ -19,6 +19,7 @@ class Senders(NamedTuple):
     own: Set[str] = frozenset()
     written_to: Set[str] = frozenset()
     kept: Mapping[str, Sequence[Kept]] = {}  # by address
+    piled_up: Set[str] = frozenset()  # their mail lay unread in the inbox at the first run
     corrections: Mapping[str, Sequence[Record]] = {}  # drags and rescues, by `sources_of`
 
     def is_stranger(self, address: str) -> bool:
@@ -119,16 +120,22 @@ def _drag_that_ends(record: Record, drags: list[Record], senders: Senders) -> Re
             if drag.mailing == record.mailing:
                 return drag
         # The sender names each mailing anew.
-        is_wanted = any(lesson.mailing == record.mailing for lesson in kept)
+        is_wanted = any(message.mailing == record.mailing for message in kept)
         if len({drag.mailing for drag in bulk}) > 1 and not is_wanted:
             return bulk[0]
     # Keeping a later message shows that the earlier drags only meant "delete".
-    last_kept = max((lesson.seen_at for lesson in kept), default=0)
+    last_kept = max((message.seen_at for message in kept if message.is_lesson), default=0)
     personal = [d for d in drags if d.audience != "bulk" and d.changed_at >= last_kept]
+    if not personal:
+        return None
+    # Merely opening what a pest sends after the drag does not make them known.
+    is_known = any(message.seen_at <= personal[-1].changed_at for message in kept)
     if record.sender in senders.written_to:
         needed = DRAGS_FOR_CONTACT
     else:
-        needed = DRAGS_FOR_KEPT if kept else DRAGS_FOR_STRANGER
+        needed = (
+            DRAGS_FOR_KEPT if is_known or record.sender in senders.piled_up else DRAGS_FOR_STRANGER
+        )
     return personal[0] if len({drag.missed_at for drag in personal}) >= needed else None
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from imapspam.config import Account, Filter
-from imapspam.store.ledger import Contact, Ledger
+from imapspam.store.ledger import Contact, Kept, Ledger
 from imapspam.store.readiness import MIN_HAM, read_totals
 from imapspam.store.records import Record
 from imapspam.sync.cases import Observation
@@ -13,6 +13,8 @@ from imapspam.sync.decide.senders import Senders, sources_of
 from imapspam.sync.desk import Desk
 from imapspam.sync.observe.survey import Scope
 from imapspam.sync.schedule import has_run
+
+CORRECTIONS_PER_SOURCE = 50  # the latest ones settle it, and more would only cost time
 
 
 def own_addresses(ledger: Ledger, account: Account | None, among: Iterable[str]) -> set[str]:
@@ -45,17 +47,21 @@ def known_senders(
     ledger: Ledger, account: Account | None, settings: Filter, records: Iterable[Record]
 ) -> Senders:
     addresses = {record.sender for record in records}
-    kept, corrections = defaultdict(list), defaultdict(list)
+    kept: dict[str, list[Kept]] = defaultdict(list)
+    corrections: dict[str, list[Record]] = defaultdict(list)
     for lesson in ledger.kept_from(addresses - {""}):
         kept[lesson.sender].append(lesson)
-    for record in (*ledger.drags(), *ledger.rescues()):
+    latest_first = sorted((*ledger.drags(), *ledger.rescues()), key=lambda r: -r.changed_at)
+    for record in latest_first:
         for source in sources_of(record):
-            corrections[source].append(record)
+            if len(corrections[source]) < CORRECTIONS_PER_SOURCE:
+                corrections[source].append(record)
     return Senders(
         settings.allow,
         settings.block,
         own=own_addresses(ledger, account, addresses),
         written_to=ledger.known_contacts("recipient", addresses),
         kept=dict(kept),
+        piled_up=ledger.piled_up(),
         corrections=dict(corrections),
     )

@@ -31,7 +31,9 @@ def read_arrivals(
     for row, (envelope, former) in _each(desk, folder, uids, read):
         adopt(desk.database, envelope.identity, former)
         arrivals.append((row, envelope))
-    return _with_bounces_read(desk, arrivals) if role in (Role.INBOX, Role.JUNK) else arrivals
+    return (
+        _with_bounces_read(desk, folder, arrivals) if role in (Role.INBOX, Role.JUNK) else arrivals
+    )
 
 
 def contacts_in(desk: Desk, folder: str, uids: Collection[int]) -> set[tuple[Contact, str]]:
@@ -61,18 +63,20 @@ def _each(
 
 
 def _with_bounces_read(
-    desk: Desk, arrivals: list[tuple[Row, Envelope]]
+    desk: Desk, folder: str, arrivals: list[tuple[Row, Envelope]]
 ) -> list[tuple[Row, Envelope]]:
     """A bounce names the message that it answers in its body, and seldom in its headers."""
     sizes = {row.uid: row.size for row, envelope in arrivals if envelope.is_bounce}
     if not sizes:
         return arrivals
-    quoted = {
-        uid: quoted_message_ids(row.content or b"")
-        for fetched in desk.mailbox.bodies(sizes)
-        for uid, row in fetched.rows.items()
-    }
+    quoted: dict[int, tuple[str, ...]] = {}
+    postponed: set[int] = set()
+    for fetched in desk.mailbox.bodies(sizes):
+        quoted |= {uid: quoted_message_ids(row.content or b"") for uid, row in fetched.rows.items()}
+        postponed.update(fetched.postponed)
+    desk.unreadable.note(folder, tried=(), failed=postponed)
     return [
         (row, replace(envelope, replies_to=envelope.replies_to + quoted.get(row.uid, ())))
         for row, envelope in arrivals
+        if row.uid not in postponed
     ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from imapspam.config import Account, Filter
 from imapspam.imap.folders import Role
@@ -20,9 +21,11 @@ from imapspam.sync.decide.senders import Senders, corrections_about
 from imapspam.sync.observe.contacts import known_senders
 
 NEAR_COPY = 0.6  # the share of their wording that two messages have in common
+CLOSE_COPY = 0.8  # enough, with no score to go by, to withdraw a presumed lesson
 DRAGS_COMPARED, KEPT_COMPARED, SPAM_FOR_SCREENING = 100, 50, 2000  # the latest of each
 # Mail is like its sender's kept mail if it is this many times nearer to that than to the drags.
 KEPT_ADVANTAGE = 2
+SAMPLE_SETS = 64  # kept in memory, since one sender's messages are all compared with the same
 MOST_SUSPECTS = 0.1  # a folder of the user's with a greater share holds spam, and may be Trash
 
 _SCORED_TASKS = (Task.JUDGE, Task.RECONSIDER, Task.SETTLE_HAM, Task.SETTLE_SPAM, Task.UNSEEN_DRAG)
@@ -34,6 +37,7 @@ class Adviser:
     ) -> None:
         self._ledger, self._lessons = Ledger(database), lessons
         self._account, self._settings = account, settings
+        self._samples = lru_cache(SAMPLE_SETS)(lambda names: Samples(lessons.documents(names)))
 
     @staticmethod
     def needs_score(record: Record) -> bool:
@@ -53,6 +57,12 @@ class Adviser:
             found |= _in_spoiled_folders(
                 {identity: cases[identity] for identity in presumed}, found
             )
+            dragged, unread = self._strangers_drags(), (r.identity for r in records if r.watched)
+            found |= {
+                identity
+                for identity in unread
+                if _original_of(documents[identity], dragged, CLOSE_COPY)
+            }
             opinions |= dict.fromkeys(found, Opinion(is_suspect=True))
         scored = [record for record in records if self.needs_score(record)]
         learned = [record for record in scored if record.task == Task.RECONSIDER]
@@ -92,20 +102,22 @@ class Adviser:
         senders: Senders,
     ) -> dict[str, Opinion]:
         is_ready = not missing_lessons(self._lessons.model.totals)
-        dragged = Samples(self._lessons.documents(self._drags(of_strangers=True)[:DRAGS_COMPARED]))
+        dragged = self._strangers_drags()
         opinions = {}
         for record, score in zip(records, scores, strict=True):
             document = documents[record.identity]
-            # Phishing copies a firm's real mail, which must not follow it into Junk.
-            may_be_copy = score.verdict != "ham" and not document.self_consistent
-            nearest, likeness = dragged.nearest(document) if may_be_copy else ("", 0)
             opinions[record.identity] = Opinion(
                 score,
                 is_ready,
-                copy_of=nearest if likeness >= NEAR_COPY else "",
+                copy_of=_original_of(document, dragged, NEAR_COPY)
+                if score.verdict != "ham"
+                else "",
                 is_like_kept=self._is_like_kept(record, document, senders),
             )
         return opinions
+
+    def _strangers_drags(self) -> Samples:
+        return self._samples(tuple(self._drags(of_strangers=True)[:DRAGS_COMPARED]))
 
     def _drags(self, of_strangers: bool) -> list[str]:
         drags = self._ledger.drags()
@@ -114,18 +126,12 @@ class Adviser:
 
     def _is_like_kept(self, record: Record, document: Document, senders: Senders) -> bool:
         drags, _ = corrections_about(record, senders)
-        kept = sorted(senders.kept.get(record.sender, ()), key=lambda lesson: -lesson.seen_at)
-        if not (drags and kept):
+        if not drags or record.sender not in senders.kept:
             return False
-        to_kept, to_dragged = (
-            Samples(self._lessons.documents(set(identities) - {record.identity})).nearest(document)[
-                1
-            ]
-            for identities in (
-                [lesson.identity for lesson in kept[:KEPT_COMPARED]],
-                [drag.identity for drag in drags[:DRAGS_COMPARED]],
-            )
-        )
+        kept = sorted(senders.kept[record.sender], key=lambda message: -message.seen_at)
+        others = [message.identity for message in kept if message.identity != record.identity]
+        _, to_kept = self._samples(tuple(others[:KEPT_COMPARED])).nearest(document)
+        _, to_dragged = self._samples(tuple(drag.identity for drag in drags)).nearest(document)
         return to_kept > KEPT_ADVANTAGE * to_dragged
 
     def _suspects(self, presumed: Mapping[str, Document]) -> set[str]:
@@ -135,6 +141,14 @@ class Adviser:
         identities = list(presumed)
         found = suspects(list(self._lessons.documents(sure).values()), list(presumed.values()))
         return {identities[index] for index in found}
+
+
+def _original_of(document: Document, dragged: Samples, least: float) -> str:
+    """Returns the identity of the dragged message that this one nearly repeats, if there is one."""
+    if document.self_consistent:  # phishing copies a firm's mail, which must not follow it
+        return ""
+    identity, likeness = dragged.nearest(document)
+    return identity if likeness >= least else ""
 
 
 def _in_spoiled_folders(cases: Mapping[str, Case], found: set[str]) -> set[str]:
