@@ -10,15 +10,6 @@ if TYPE_CHECKING:
 
 # These charsets spell other scripts with ASCII bytes.
 _SHIFTING_LABEL = re.compile(r"(?i)utf-?(?:7|16|32)|2022|^hz")
-# Mail clients take these labels to mean a later charset, which has more characters.
-_WIDER_CHARSETS = {
-    "iso-8859-1": "windows-1252",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "big5": "big5hkscs",
-    "shift_jis": "cp932",
-    "euc-kr": "cp949",
-}
 
 
 def to_text(data: bytes, label: str = "") -> str:
@@ -36,7 +27,8 @@ def _decoder() -> type["UnicodeDammit"]:
     from bs4.dammit import UnicodeDammit
 
     class Decoder(UnicodeDammit):
-        CHARSET_ALIASES = UnicodeDammit.CHARSET_ALIASES | _WIDER_CHARSETS
+        # Mail clients take Latin-1 to mean its Windows form, which has curly quotes and the euro.
+        CHARSET_ALIASES = UnicodeDammit.CHARSET_ALIASES | {"iso-8859-1": "windows-1252"}
 
         def find_codec(self, charset: str) -> str | None:
             # Python knows Punycode by this name, but it is no charset and takes quadratic time.
