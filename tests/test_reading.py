@@ -88,9 +88,10 @@ def test_other_charsets(text, charset, label, word):
     assert word in words(message(body, f"text/plain; charset={label}", "base64"))
 
 
-def test_damaged_bytes_are_read_without_complaint(capfd):
-    body = CHINESE.encode()[:-4] + b"\x81\x00\xff " + ENGLISH.encode()
-    assert "magazine" in words(message(body, "text/plain; charset=utf-8"))
+@pytest.mark.parametrize("charset", ["utf-8", "gb2312"])
+def test_damaged_bytes_are_read_without_complaint(capfd, charset):
+    body = CHINESE.encode(charset)[:-4] + b"\x81\x00\xff " + ENGLISH.encode()
+    assert {"magazine", "订阅"} <= words(message(body, f"text/plain; charset={charset}"))
     assert capfd.readouterr().err == ""
 
 
