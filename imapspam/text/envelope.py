@@ -7,10 +7,10 @@ from msgspec import Struct
 from imapspam.text.addresses import addresses_in, domain_of, sender_of
 from imapspam.text.audience import Audience
 from imapspam.text.authentication import read_authentication
+from imapspam.text.domains import registered_domain
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.identity import decoded, identity_of
 from imapspam.text.mime import leaves
-from imapspam.text.provenance import registered_domain
 
 MAX_SUBJECT_CHARACTERS = 200
 MAX_REFERENCES = 20

@@ -2,18 +2,14 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
 from imapspam.scoring.senders import Fact, Provenance
 from imapspam.text.addresses import domain_of, sender_of
 from imapspam.text.authentication import Authentication, read_authentication
+from imapspam.text.domains import registered_domain
 from imapspam.text.headers import Headers, decode_value
 from imapspam.text.links import linked_hosts
 from imapspam.text.mail import Mail
-
-if TYPE_CHECKING:
-    from publicsuffixlist import PublicSuffixList
 
 MAX_ADDRESS_CHARACTERS = 254  # the most that SMTP allows
 SHORTEST_TELLING_WORD = 4  # a shorter word turns up inside a domain by chance
@@ -49,19 +45,6 @@ def read_provenance(mail: Mail) -> Provenance:
         _about_links(mail, domain),
     )
     return Provenance(address, is_bulk, domain, facts)
-
-
-@lru_cache(4096)
-def registered_domain(host: str) -> str:
-    """Returns the part of a host name that its owner registered, such as `shop.co.uk`."""
-    return _public_suffixes().privatesuffix(host) or host
-
-
-@cache
-def _public_suffixes() -> "PublicSuffixList":
-    from publicsuffixlist import PublicSuffixList
-
-    return PublicSuffixList()  # reads the copy that comes with the library
 
 
 def _is_own_mailing(headers: Headers, address: str) -> bool:
