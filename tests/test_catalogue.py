@@ -69,7 +69,8 @@ def bare_words(node):
             return bool(re.match(r"Phrase\(|error(\.message)?$", ast.unparse(value)))
         case ast.BinOp(left, _, right):
             return any(
-                bare_words(side) or bare_words(ast.FormattedValue(side)) for side in (left, right)
+                bare_words(side) or bare_words(ast.FormattedValue(side, -1))
+                for side in (left, right)
             )
         case ast.IfExp(_, left, right):
             return bare_words(left) or bare_words(right)
