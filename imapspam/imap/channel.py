@@ -121,11 +121,14 @@ class Channel:
 
     def _literal(self, size: int) -> bytes:
         """Keeps no more than we would read of a message, however much the server sends."""
-        kept: bytes = self._imap.read(min(size, MAX_RAW_BYTES))
-        left = size - len(kept)
-        while left:
-            discarded = self._imap.read(min(left, _DISCARD_BYTES))
-            if not discarded:
-                raise imaplib.IMAP4.abort("EOF")
-            left -= len(discarded)
+        kept = self._exactly(min(size, MAX_RAW_BYTES))
+        for left in range(size - len(kept), 0, -_DISCARD_BYTES):
+            self._exactly(min(left, _DISCARD_BYTES))
         return kept
+
+    def _exactly(self, size: int) -> bytes:
+        data: bytes = self._imap.read(size)
+        # Reading on would not do: after a hang-up, the newest imaplib repeats its last bytes.
+        if len(data) < size:
+            raise imaplib.IMAP4.abort("EOF")
+        return data
