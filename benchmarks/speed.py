@@ -27,8 +27,9 @@ def alternately(*measurements, repeats=REPEATS):
 
 
 class Bench:
-    def __init__(self, stack, english, chinese, storage="maildir"):
+    def __init__(self, stack, english, chinese, recent, storage):
         self.stack, self.english, self.chinese = stack, entries(english), entries(chinese)
+        self.recent = [entry for corpus in recent for entry in entries(corpus)]
         self.root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.dovecot = stack.enter_context(Dovecot(storage, in_memory=False))
         self.numbers = itertools.count()
@@ -98,7 +99,15 @@ class Bench:
         yield f"  without `fast`: {slow:.2f} s, {ours / slow:.2f} of it"
 
     def train_and_classify(self):
-        mail, state = self.english[:5000], {}
+        for kind, mail in (("recent", self.recent), ("old English", self.english[:5000])):
+            for name, ours, theirs in self._beside_bogofilter(mail):
+                yield (
+                    f"{name} {len(mail)} {kind} files: {ours:.2f} s; bogofilter {theirs:.2f} s; "
+                    f"{theirs / ours:.2f} of its rate"
+                )
+
+    def _beside_bogofilter(self, mail):
+        state = {}
 
         def our_train():
             state["program"], state["folder"] = program, folder = self.files(mail)
@@ -116,11 +125,7 @@ class Bench:
             ),
             lambda: stopwatch(lambda: state["peer"].classify(mail)),
         )
-        for name, ours, theirs in (("train", *times[:2]), ("classify", *times[2:])):
-            yield (
-                f"{name} 5,000 files: {ours:.2f} s; bogofilter {theirs:.2f} s; "
-                f"{theirs / ours:.2f} of its rate"
-            )
+        return ("train", *times[:2]), ("classify", *times[2:])
 
     def large_mailbox(self):
         spam, ham = ([e for e in self.english if e.label == label] for label in ("spam", "ham"))
@@ -162,26 +167,6 @@ class Bench:
                 f"one drag, {source} to {target}: {times[0]:.2f} s; large {times[1]:.2f} s, "
                 f"{times[1] / times[0]:.2f} times"
             )
-        for command in (
-            "status",
-            "review",
-            "explain",
-            "sweep",
-            "doctor",
-            "export",
-            "backup",
-            "restore",
-        ):
-            times = [
-                timed(box.command(command, *self._arguments(box, command)))
-                for box in (small, large)
-            ]
-            yield f"{command}: {times[0]:.2f} s; large {times[1]:.2f} s"
-
-    def _arguments(self, box, command):
-        if command == "explain":
-            return [box.cli("review", "--json").json()[0]["id"]]
-        return [box.folder / "copy"] * (command in ("backup", "restore"))
 
     def round_trips(self):
         for profile in ("outlook", "netease"):
@@ -235,11 +220,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("english", type=Path)
     parser.add_argument("chinese", type=Path)
+    parser.add_argument("recent", type=Path, nargs="+")
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--storage", choices=["maildir", "mdbox"], default="maildir")
     arguments = parser.parse_args()
     with ExitStack() as stack:
-        bench = Bench(stack, arguments.english, arguments.chinese, arguments.storage)
+        bench = Bench(
+            stack, arguments.english, arguments.chinese, arguments.recent, arguments.storage
+        )
         for part in arguments.only:
             for line in getattr(bench, part)():
                 print(line, flush=True)
