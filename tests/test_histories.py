@@ -49,6 +49,8 @@ class History(RuleBasedStateMachine):
         self.unseen = set()  # changed since the last finished pass
         self.documents = {}
         self.filed = 0  # from Junk to the archive, since the last finished pass
+        self.junk_is_new = False  # was rebuilt since the last finished pass
+        self.awaits_survey = False  # only the hourly look at every folder shows what was done
         self.other = self.backup = None
         self.knows_lessons = True
 
@@ -92,7 +94,9 @@ class History(RuleBasedStateMachine):
     @rule(index=picks, style=styles, to=st.sampled_from(["inbox", "archive"]))
     def rescue(self, index, style, to):
         self.filed += to == "archive"
-        if self.filed <= 2 and (key := self.pick(index, "junk", "trash")):  # more is housekeeping
+        is_housekeeping = self.filed > (1 if self.junk_is_new else 2)
+        if not is_housekeeping and (key := self.pick(index, "junk", "trash")):
+            self.awaits_survey |= (self.place[key], to) == ("trash", "archive")
             self._drag(key, to, style)
             if key in self.was_junk:
                 self.was_junk.remove(key)
@@ -156,10 +160,17 @@ class History(RuleBasedStateMachine):
     @precondition(lambda self: self.other and not self.unseen)
     @rule(style=st.sampled_from(["move", "copy"]))
     def rescue_what_the_second_machine_junked(self, style):
+        if self.box.relay.profile.no_uidnext:  # only an arrival shows the gaps so far
+            self.arrive("good", "own", read=True)
+            self.finished_pass()
         message = spam(len(self.mail))
         self.other.once()
         self.user.deliver(message)
         self.other.once()
+        if self.box.relay.profile.no_uidnext and self.user.where(message) == ["inbox"]:
+            self._track(message, "inbox")  # it took an earlier gap for this message's rescue
+            self.to_be_junked.add(message.key)
+            return
         self._track(message, "junk")
         self._drag(message.key, "inbox", style)
         self.knows_lessons = False  # the first machine may never learn of it
@@ -180,6 +191,9 @@ class History(RuleBasedStateMachine):
 
     @rule(folder=st.sampled_from(["inbox", "junk", "archive", "trash"]))
     def rebuild(self, folder):
+        if folder == "junk" and self.filed > 1:  # it would look like a renamed Junk
+            return
+        self.junk_is_new |= folder == "junk"
         self.box.rebuild(folder)
 
     @rule(position=st.integers(3, 40), moment=st.sampled_from(["before", "after"]))
@@ -201,12 +215,18 @@ class History(RuleBasedStateMachine):
 
     @rule()
     def finished_pass(self):
+        if self.awaits_survey:
+            self.box.sql("DELETE FROM notes WHERE key = 'last_survey'")
         self.box.once()
-        for key in self.to_be_junked:
-            self.place[key] = "junk"
-            self.was_junk.add(key)
-        self.to_be_junked, self.unseen, self.filed = set(), set(), 0
         places = self.user.places()
+        # Without UIDNEXT, a machine sees the other's move late, and may take it for a rescue.
+        may_spare_spam = self.other and self.box.relay.profile.no_uidnext
+        for key in self.to_be_junked:
+            if not (may_spare_spam and places[key] == ["inbox"]):
+                self.place[key] = "junk"
+                self.was_junk.add(key)
+        self.to_be_junked, self.unseen, self.filed = set(), set(), 0
+        self.junk_is_new = self.awaits_survey = False
         assert {k: places[k] for k in self.place} == {
             k: [p] * bool(p) for k, p in self.place.items()
         }

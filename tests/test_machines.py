@@ -145,6 +145,17 @@ def test_mail_deleted_unseen_is_no_rescue_and_no_drag(new_box, profile):
     assert box.status()["last_30_days"]["missed"] == 0
 
 
+@pytest.mark.parametrize("profile", ["dovecot", "netease"])
+def test_a_quick_drag_spares_no_later_spam(new_box, profile):
+    box = new_box(profile).train()
+    box.user.deliver(spam(1))
+    box.user.drag(spam(1), "inbox", "junk")
+    box.once()
+    box.user.deliver(spam(2))
+    box.once()
+    assert box.user.where(spam(2)) == ["junk"]
+
+
 def test_a_sweep_on_a_second_machine_leaves_a_rescue(new_box):
     box = new_box()
     box.user.deliver(spam(1))

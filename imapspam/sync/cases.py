@@ -1,6 +1,6 @@
 """What observing hands to deciding."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -82,6 +82,17 @@ class Case(NamedTuple):
 
     def may_be_in(self, *roles: Role) -> bool:
         return any(sighting.may_be_live for sighting in self.at(*roles))
+
+
+def newcomers_in(cases: Iterable[Case], *roles: Role) -> list[Sighting]:
+    """Returns one copy of each new message that has arrived in these places, and in no inbox."""
+    return [
+        arrivals[0]
+        for case in cases
+        if not case.record
+        and (arrivals := case.arrivals_in(*roles))
+        and not (arrivals[0].is_old or case.at(Role.INBOX))
+    ]
 
 
 class Shelf(NamedTuple):

@@ -7,7 +7,7 @@ mail alone, and toward ending no sender.
 from collections.abc import Collection, Mapping
 
 from imapspam.imap.folders import Role
-from imapspam.sync.cases import Case, Sighting
+from imapspam.sync.cases import Case, newcomers_in
 from imapspam.sync.decide.context import Context
 
 # Within this time, a gap in the inbox and an arrival in Junk are seldom a coincidence.
@@ -19,7 +19,7 @@ MOST_UNSEEN_RESCUES = 20
 def unseen_drags(cases: Mapping[str, Case], context: Context) -> set[str]:
     """Returns the newcomers in Junk that have been in the inbox."""
     visitors = inbox_visitors_to_junk(cases.values(), context)
-    junked = _newcomers(cases.values(), Role.JUNK)
+    junked = newcomers_in(cases.values(), Role.JUNK)
     if len(junked) > visitors or context.since_last_pass >= SHORT_ABSENCE:
         junked = [sighting for sighting in junked if sighting.is_read]
     return {sighting.copy.identity for sighting in junked} if len(junked) <= visitors else set()
@@ -27,28 +27,17 @@ def unseen_drags(cases: Mapping[str, Case], context: Context) -> set[str]:
 
 def inbox_visitors_to_junk(cases: Collection[Case], context: Context) -> int:
     """Counts the inbox's visitors that have not turned up anywhere else."""
-    filed = _newcomers(cases, Role.TRASH, Role.ARCHIVE, Role.OTHER)
+    filed = newcomers_in(cases, Role.TRASH, Role.ARCHIVE, Role.OTHER)
     return max(context.signs.inbox_visitors - len(filed), 0)
 
 
 def unseen_rescues(cases: Collection[Case], context: Context) -> int:
     """Counts the arrivals in the inbox that may have come from Junk, and show no sign of it."""
-    signs, deleted = context.signs, len(_newcomers(cases, Role.TRASH))
+    signs, deleted = context.signs, len(newcomers_in(cases, Role.TRASH))
     if signs.junk_visitors or not signs.junk_hides_visitors:
         count = signs.junk_visitors - max(deleted - signs.inbox_visitors, 0)
     else:  # another machine's move shows at least as a gap in the inbox
-        count = inbox_visitors_to_junk(cases, context) - len(_newcomers(cases, Role.JUNK))
+        count = inbox_visitors_to_junk(cases, context) - len(newcomers_in(cases, Role.JUNK))
     arrivals = (sighting for case in cases for sighting in case.arrivals_in(Role.INBOX))
     found = sum(sighting.is_marked or sighting.is_out_of_order for sighting in arrivals)
     return max(count - found, 0) if count <= MOST_UNSEEN_RESCUES else 0
-
-
-def _newcomers(cases: Collection[Case], *roles: Role) -> list[Sighting]:
-    """Returns one copy of each new message that has arrived in these places, and in no inbox."""
-    return [
-        arrivals[0]
-        for case in cases
-        if not case.record
-        and (arrivals := case.arrivals_in(*roles))
-        and not (arrivals[0].is_old or case.at(Role.INBOX))
-    ]

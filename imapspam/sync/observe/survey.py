@@ -29,6 +29,7 @@ class Scope(NamedTuple):
     settle_before: float = 0  # 0 unless this round settles mail, which needs every folder
     searching: bool = False  # something left Junk lately, and may yet turn up
     allow_changed: bool = False
+    met_elsewhere: int = 0  # new messages found in other folders since the inbox's last arrival
 
 
 class _Junk(NamedTuple):
@@ -62,6 +63,8 @@ def observe(desk: Desk, scope: Scope) -> Observation:
 
     uids = issued(before, reader.cursors[INBOX]) if before else range(0)
     inbox_visitors = visitors(uids, reader.listed[INBOX])
+    if not view.next_uid:  # the gap shows only now, so its visitors may have turned up before
+        inbox_visitors = max(inbox_visitors - scope.met_elsewhere, 0)
     # Without UIDNEXT, a gap in the inbox is the only sign of another machine's move.
     is_unexplained = inbox_visitors and not view.next_uid
     junk_is_another = listing.folders(Role.JUNK) != watched_junk
