@@ -101,9 +101,9 @@ def test_an_explanation_names_what_is_known_of_the_sender():
     assert real["the sender has no spam of this kind to its name"] < -1
 
 
-def threshold_for(highest_good, spam_score=0.0):
+def threshold_for(highest_good, spam_score=0.0, spam_lessons=20):
     good_senders = [[score] for score in highest_good] + [[-2.0]] * (100 - len(highest_good))
-    return calibrate(good_senders, [[spam_score]] * 20).measured
+    return calibrate(good_senders, [[spam_score]] * 20, spam_lessons).measured
 
 
 def test_the_threshold_sits_above_the_spammiest_good_senders():
@@ -121,8 +121,13 @@ def test_the_threshold_keeps_above_zero_and_rises_where_that_costs_no_spam():
     assert 0 < threshold_for([], spam_score=-1) < threshold_for([], spam_score=3) < 1
 
 
+def test_spam_that_swamps_the_good_lessons_raises_the_threshold():
+    even, double, swamped = (threshold_for([], spam_lessons=count) for count in (100, 200, 2000))
+    assert even == double < swamped - 0.5
+
+
 def test_a_configured_threshold_moves_the_measured_one():
-    calibration = calibrate([[n / 100] for n in range(-50, 49)], [[1.0]])
+    calibration = calibrate([[n / 100] for n in range(-50, 49)], [[1.0]], 1)
     low, default, high = (calibration.threshold(setting) for setting in (0.1, 0.5, 0.9))
     assert 0 < low < default == calibration.threshold(None) < high
     assert (calibration.one_in(0.395), calibration.one_in(high)) == (10, 100)

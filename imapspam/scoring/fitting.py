@@ -144,4 +144,5 @@ def _measure(
     return calibrate(
         [[with_sender(*lesson) for lesson in own] for own in scored(good, None)],
         [[score for _, score in own] for own in scored(spam, SPAM_BLOCKS_MEASURED)],
+        int(spam.is_counted.sum()),
     )

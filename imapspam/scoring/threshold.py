@@ -18,6 +18,9 @@ MARGIN = 0.1
 SHARE_OF_TYPICAL_SPAM = 0.3
 MOST_FOR_SPAM = 0.55  # more would only cost spam
 INEXPERIENCE = 1.2  # is divided by the square root of the number of good lessons, and added
+# Where spam far outnumbers good mail, ordinary language looks like spam. Each spam for every good
+# lesson between these two ratios adds this share of the margin for inexperience.
+SWAMPED_FROM, SWAMPED_UP_TO, PER_SWAMPING_SPAM = 5, 20, 0.3
 SCORES_KEPT = 200
 
 
@@ -45,13 +48,17 @@ class Calibration(Struct, frozen=True):
         return Score(value, "unsure" if value >= 0 else "ham")
 
 
-def calibrate(good: Sequence[Sequence[float]], spam: Sequence[Sequence[float]]) -> Calibration:
+def calibrate(
+    good: Sequence[Sequence[float]], spam: Sequence[Sequence[float]], spam_lessons: int
+) -> Calibration:
     """Takes each sender's scores, which were found as if that sender had never been seen."""
     every_good = sorted((score for scores in good for score in scores), reverse=True)
     if not every_good:
         return Calibration()
     measured = max(_above_good_mail(good), _below_spam(spam), 0)
-    measured += INEXPERIENCE / math.sqrt(len(every_good))
+    ratio = min(max(spam_lessons / len(every_good), SWAMPED_FROM), SWAMPED_UP_TO)
+    swamping = PER_SWAMPING_SPAM * (ratio - SWAMPED_FROM)
+    measured += (1 + swamping) * INEXPERIENCE / math.sqrt(len(every_good))
     return Calibration(measured, len(every_good), tuple(every_good[:SCORES_KEPT]))
 
 
