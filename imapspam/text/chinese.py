@@ -16,7 +16,6 @@ Segmenter = Callable[[str], Iterable[str]]
 # jieba and rjieba agree only on this block, with HMM off. Longer runs cost quadratic time.
 HAN_RUN = re.compile("([\u4e00-\u9fd5]{1,200})")
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
-WORTH_RJIEBA = 2000  # characters in one process
 
 
 def space_chinese(text: str) -> str:
@@ -24,9 +23,8 @@ def space_chinese(text: str) -> str:
     if not HAN_RUN.search(text):
         return text
     pieces = HAN_RUN.split(_simplifier()(text.replace("\0", " ")))
-    runs = pieces[1::2]
-    segment = _SEGMENTERS.choose(sum(map(len, runs)))
-    pieces[1::2] = [" ".join(segment(run)) for run in runs]
+    segment = _segmenter()
+    pieces[1::2] = [" ".join(segment(run)) for run in pieces[1::2]]
     return " ".join(pieces)
 
 
@@ -38,24 +36,9 @@ def _simplifier() -> Callable[[str], str]:
     return convert
 
 
-class _Segmenters:
-    """rjieba cuts faster but takes longer to load, so a stray message is left to jieba."""
-
-    def __init__(self) -> None:
-        self._characters = 0
-        self._jieba = cache(JiebaSegmenter)
-
-    def choose(self, characters: int) -> Segmenter:
-        self._characters += characters
-        if self._characters > WORTH_RJIEBA and _has_rjieba():
-            self._jieba.cache_clear()
-            return rjieba_segmenter()
-        return self._jieba()
-
-
 @cache
-def _has_rjieba() -> bool:
-    return bool(find_spec("rjieba"))
+def _segmenter() -> Segmenter:
+    return rjieba_segmenter() if find_spec("rjieba") else JiebaSegmenter()
 
 
 def rjieba_segmenter() -> Segmenter:
@@ -112,6 +95,3 @@ def _hiding(module: str) -> Iterator[None]:
     finally:
         if not sys.modules.get(module):
             sys.modules.pop(module, None)
-
-
-_SEGMENTERS = _Segmenters()

@@ -68,6 +68,7 @@ def _parameters(value: str) -> dict[str, str]:
     return parameters
 
 
+@lru_cache(1024)  # a pass reads each subject up to three times, and guessing its charset is slow
 def decode_value(value: str) -> str:
     """A header value as the reader sees it, whether it has encoded words or raw 8-bit text."""
     if "=?" not in value:
