@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from imapspam.errors import ServerError
 from imapspam.imap.dialogue import HUNG_UP, Dialogue
@@ -15,8 +16,7 @@ FAILURES_BETWEEN_CHECKS = 12  # more than halving a batch down to one message ta
 MAX_PASSING_REFUSALS = 60  # in one pass; what is still missing then waits for another
 
 
-@dataclass
-class Fetched:
+class Fetched(Struct):
     """A requested message that is in none of the three has left the folder."""
 
     rows: dict[int, Row] = field(default_factory=dict)

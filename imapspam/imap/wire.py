@@ -6,9 +6,10 @@ odd response never costs the others.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 # Yahoo's limits, the tightest known: 1,000 bytes a line and 1,000 messages a command.
 MAX_SET_BYTES, MAX_SET_SIZE = 700, 1000
@@ -24,7 +25,7 @@ _ITEM = re.compile(
     % (NUMBER, NUMBER, NUMBER, QUOTED, QUOTED)
 )
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_PASSING_TROUBLE = re.compile(
+_PASSING_TROUBLE = (
     r"(?i)\[(INUSE|LIMIT|OVERQUOTA)\]|unavailable|not available|throttl|too many|temporar|busy"
     r"|try (again|later)|back-?off|rate.?limit|bandwidth|exceeded|timed? ?out|maintenance"
     r"|system error|not connected|频繁|繁忙|稍后"
@@ -49,8 +50,7 @@ class Reply(NamedTuple):
         return self.status == "OK"
 
 
-@dataclass(slots=True)
-class Row:
+class Row(Struct):
     """What FETCH told us of one message."""
 
     uid: int = 0
@@ -63,7 +63,7 @@ class Row:
 
 def is_passing_trouble(words: str) -> bool:
     """Whether a refusal speaks of the server's own state, and not of what we asked for."""
-    return bool(_PASSING_TROUBLE.search(words))
+    return bool(re.search(_PASSING_TROUBLE, words))
 
 
 def printable(text: bytes | str) -> str:

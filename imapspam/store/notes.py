@@ -1,6 +1,5 @@
 """Single values that the database keeps by name."""
 
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import msgspec
@@ -10,8 +9,7 @@ from imapspam.store.database import Database
 _Value = TypeVar("_Value")
 
 
-@dataclass(frozen=True)
-class Note(Generic[_Value]):
+class Note(msgspec.Struct, Generic[_Value], frozen=True):
     """One stored value and its type. Each note is declared by the module that owns it."""
 
     key: str

@@ -1,6 +1,6 @@
 """What the steps of a pass share."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from imapspam.config import Account, Filter
 from imapspam.errors import ServerError
@@ -19,8 +19,7 @@ class WorkAhead(Exception):
     """A light pass has come to mail that must be read, or to work that needs the model."""
 
 
-@dataclass
-class Desk:
+class Desk(Struct):
     """Everything that one pass works with, and which folder it has open."""
 
     mailbox: Mailbox
@@ -37,8 +36,8 @@ class Desk:
     is_rehearsal: bool = False
     defers_tasks: bool = False
     transferred: set[str] = field(default_factory=set)  # moved or copied, with the server's OK
-    _opened: tuple[str, int] | None = field(default=None, init=False)  # its name and UIDVALIDITY
-    _is_writable: bool = field(default=False, init=False)
+    _opened: tuple[str, int] | None = None  # its name and UIDVALIDITY
+    _is_writable: bool = False
 
     def open(self, folder: str, writable: bool = False) -> FolderView:
         self._opened = None

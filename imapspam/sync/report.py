@@ -1,7 +1,8 @@
 """What a pass did or, in a dry run, would do."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from imapspam.store.records import Lesson, Record
 
@@ -12,8 +13,7 @@ def no_progress(done: int, total: int) -> None:
     """Shows nothing, for work that nobody is watching."""
 
 
-@dataclass
-class Report:
+class Report(Struct):
     first_run: bool = False
     judged: dict[str, Record] = field(default_factory=dict)
     moved: list[Record] = field(default_factory=list)  # to Junk
