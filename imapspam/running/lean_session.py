@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import asdict
+
 from imapspam.config import CREDENTIAL_KEYS, Account, Filter
 from imapspam.credentials import Credential, read_credential
 from imapspam.errors import ImapspamError
@@ -53,7 +55,8 @@ class LeanSession(Session):
             finished, error = in_child(
                 _full_pass, Lent(0), self.path, account, settings, report, lend=Mailbox(connection)
             )
-            vars(report).update(vars(finished))
+            for name, value in asdict(finished).items():
+                setattr(report, name, value)
             if error:
                 raise error from None
 

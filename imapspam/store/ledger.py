@@ -54,9 +54,6 @@ class Ledger:
     def presumed(self) -> list[Record]:
         return self._where("presumed")
 
-    def latest_subjects(self) -> list[str]:
-        return self._db.column("SELECT subject FROM messages ORDER BY received_at DESC LIMIT 200")
-
     def in_state(self, *states: State, seen_after: float = 0) -> set[str]:
         query = "SELECT identity FROM messages WHERE state = ? AND seen_at > ?"
         return {found for state in states for found in self._db.column(query, state, seen_after)}

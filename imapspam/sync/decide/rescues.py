@@ -95,6 +95,8 @@ def _is_home(case: Case, sighting: Sighting) -> bool:
 
 
 def _has_left_junk(case: Case) -> bool:
+    if case.record and case.record.state == State.RESCUED:  # Junk may still show a deleted copy
+        return False
     was_there = case.at(Role.JUNK) or (
         case.record and case.record.state in (*IN_JUNK, State.MOVING)
     )
