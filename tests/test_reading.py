@@ -95,6 +95,14 @@ def test_damaged_bytes_are_read_without_complaint(capfd, charset):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("content_type", ["text/plain", "multipart/related; boundary=absent"])
+def test_text_without_a_label_takes_that_of_an_east_asian_subject(content_type):
+    cut_inside_a_character = CHINESE.encode("gbk")[:-1] + b"\n"
+    subject = b"=?gb2312?B?tqnUxA==?="
+    for body in (cut_inside_a_character, CHINESE.encode()):
+        assert "网络安全" in words(message(body, content_type, subject=subject))
+
+
 @pytest.mark.parametrize(
     "subject",
     [
