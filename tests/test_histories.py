@@ -167,8 +167,8 @@ class History(RuleBasedStateMachine):
         self.other.once()
         self.user.deliver(message)
         self.other.once()
-        if self.box.relay.profile.no_uidnext and self.user.where(message) == ["inbox"]:
-            self._track(message, "inbox")  # it took an earlier gap for this message's rescue
+        if self._is_spared_by(self.other, message):
+            self._track(message, "inbox")
             self.to_be_junked.add(message.key)
             return
         self._track(message, "junk")
@@ -219,10 +219,8 @@ class History(RuleBasedStateMachine):
             self.box.sql("DELETE FROM notes WHERE key = 'last_survey'")
         self.box.once()
         places = self.user.places()
-        # Without UIDNEXT, a machine sees the other's move late, and may take it for a rescue.
-        may_spare_spam = self.other and self.box.relay.profile.no_uidnext
         for key in self.to_be_junked:
-            if not (may_spare_spam and places[key] == ["inbox"]):
+            if not self._is_spared_by(self.box, self.mail[key]):
                 self.place[key] = "junk"
                 self.was_junk.add(key)
         self.to_be_junked, self.unseen, self.filed = set(), set(), 0
@@ -261,6 +259,13 @@ class History(RuleBasedStateMachine):
         assert [
             line for line in self.box.export().splitlines() if line.startswith("token")
         ] == recount
+
+    def _is_spared_by(self, machine, message):
+        """Without UIDNEXT, a machine sees the other's move late, and may take it for a rescue."""
+        if not (self.other and self.box.relay.profile.no_uidnext):
+            return False
+        query = "SELECT reason FROM messages WHERE identity = ?"
+        return machine.sql(query, read_envelope(message.raw).identity) == [("maybe-rescued",)]
 
     def _track(self, message, place):
         self.mail[message.key], self.place[message.key] = message, place
