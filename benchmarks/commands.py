@@ -5,18 +5,18 @@ import resource
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import as_delivered, entries, timed
-from tests.support.box import Box
-from tests.support.dovecot import Dovecot
+from benchmarks.common import as_delivered, entries, timed, write_index
+from tests.support.box import PROGRAM, Box
+from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.user import SEEN
 
 FIRST_RUN = 2000  # messages that are there before the filter; the rest arrive later
 
 
-def seconds(command):
+def seconds(command, **options):
     """Returns a command's wall time and CPU time."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    wall = timed(command)
+    wall = timed(command, **options)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -39,7 +39,7 @@ def fill(box, corpus, size):
     box.configure({"settle_days": 3})
 
 
-def measure(box, corpus):
+def measure(box, corpus, size):
     yield "run --once", seconds(box.command("run", "--once"))
     for name, source, target in (("a drag", "INBOX", "Junk"), ("a rescue", "Junk", "INBOX")):
         box.user.client.select_folder(source)
@@ -61,13 +61,22 @@ def measure(box, corpus):
         ["report", box.folder / "report.html"],
         ["doctor"],
         ["allow", "example.org"],
+        ["block", "example.net"],
         ["service", "cron"],
         ["export"],
         ["backup", box.folder / "copy"],
         ["restore", box.folder / "copy"],
         ["classify", corpus[-1].source.path],
+        ["tokens", corpus[-1].source.path],
+        ["train", f"--{corpus[-2].label}", corpus[-2].source.path],
+        ["evaluate", write_index(box.folder, corpus[:size])],
     ):
         yield command[0], seconds(box.command(*command))
+    yield "login", seconds(box.command("login"), input=PASSWORD, text=True)
+    init = [*PROGRAM, "--config", box.folder / "new/config.toml", "init", box.username]
+    init += ["--host", "127.0.0.1", "--port", str(box.server.port), "--security", "none"]
+    init += ["--runs-as", "cron", "--state-dir", box.folder / "new"]
+    yield "init", seconds(init, input=PASSWORD, text=True)
 
 
 if __name__ == "__main__":
@@ -81,6 +90,6 @@ if __name__ == "__main__":
             with Box.on(dovecot, Path(folder, str(size))) as box:
                 fill(box, corpus, size)
                 print(f"{size} messages: {box.status()['spam'] + box.status()['ham']} lessons")
-                columns.append(list(measure(box, corpus)))
+                columns.append(list(measure(box, corpus, size)))
     for (name, (wall, cpu)), (_, (large_wall, large_cpu)) in zip(*columns, strict=True):
         print(f"{name:14}{wall:6.2f} s {large_wall:6.2f} s {large_cpu / cpu:5.1f} times the CPU")
