@@ -25,6 +25,7 @@ _ITEM = re.compile(
     % (NUMBER, NUMBER, NUMBER, QUOTED, QUOTED)
 )
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Left uncompiled, because compiling it is slow and most passes meet no refusal.
 _PASSING_TROUBLE = (
     r"(?i)\[(INUSE|LIMIT|OVERQUOTA)\]|unavailable|not available|throttl|too many|temporar|busy"
     r"|try (again|later)|back-?off|rate.?limit|bandwidth|exceeded|timed? ?out|maintenance"
