@@ -1,4 +1,4 @@
-"""Identity, addresses and authentication results, which must read the same on every Python."""
+"""Identity and addresses, which must read the same on every Python."""
 
 import email.utils
 import sys
@@ -7,7 +7,6 @@ from email._parseaddr import AddressList
 import pytest
 
 from imapspam.text.addresses import addresses_in
-from imapspam.text.authentication import read_authentication
 from imapspam.text.envelope import read_envelope
 from imapspam.text.former_identities import former_identities
 from imapspam.text.headers import split_message
@@ -107,32 +106,3 @@ def test_identities_of_format_1_are_recognised(any_python, raw, stored):
     """The second was stored under a strict Python, and the third under a lenient one."""
     assert stored != read_envelope(raw).identity
     assert stored in former_identities(*split_message(raw))
-
-
-@pytest.mark.parametrize(
-    ("fields", "expected"),
-    [
-        (["mx; dkim=pass header.d=bulk.example", "mx; dmarc=fail", "mx; spf=pass"], "forged"),
-        (
-            ["mx; spf=fail smtp.mailfrom=far.example", "mx; dkim=pass header.d=far.example"],
-            "proven",
-        ),
-        (["mx; spf=fail", "other; dmarc=pass", "mx; dmarc=pass"], "forged"),
-        (["mx; spf=fail\r\nReceived: by mx", "mx; dkim=pass header.d=far.example"], "forged"),
-        (["mx; spf=none", "other; dmarc=pass"], "unknown"),
-        (["mx; spf=fail; dkim=pa\r\n\tss header.i=@fa\r\n\tr.example header.s=k"], "proven"),
-        (["mx; spf=pass smtp.mail=a@bulk.example; dma\r\n\trc=fail"], "forged"),
-        (["bimi.mx.example; bimi=none", "dmarc.mx.example; dmarc=fail"], "forged"),
-        (["spf=fail (sender IP is 192.0.2.1) smtp.mailfrom=far.example;", "dmarc=pass"], "forged"),
-        (['mx; spf=pass (x; dmarc=pass) smtp.mailfrom="; dmarc=pass "@bulk.example'], "unknown"),
-        (["mx; spf=pass smtp.mailfrom=<a@mail.far.example>"], "proven"),
-        (["mx; dkim=pass header.d=notfar.example"], "unknown"),
-    ],
-)
-def test_the_providers_results_are_read_as_a_whole(fields, expected):
-    head = "".join(f"Authentication-Results: {field}\r\n" for field in fields)
-    found = read_authentication(split_message(head.encode() + message())[0])
-    assert (found.forged, found.vouches_for("a@far.example")) == (
-        expected == "forged",
-        expected == "proven",
-    )

@@ -1,4 +1,4 @@
-"""The stored model depends on the set of its lessons alone, and format 1 is brought up to date."""
+"""The stored model depends only on the set of its lessons, and old formats are migrated."""
 
 import gzip
 import random
@@ -10,18 +10,17 @@ import pytest
 from msgspec.structs import replace
 
 from imapspam.errors import StoreError
-from imapspam.scoring.splitting import Splitting
 from imapspam.scoring.verdict import Totals
 from imapspam.store import ledger_schema
 from imapspam.store import lessons as stored_lessons
 from imapspam.store.database import open_database
 from imapspam.store.export import export_lines
 from imapspam.store.lessons import Lessons
-from imapspam.store.readiness import read_threshold
+from imapspam.store.readiness import OWN_SERVERS, read_threshold
 from imapspam.store.records import Lesson, Origin
 from tests.support import today
 from tests.support.mail import good, many, novel, spam
-from tests.support.models import documents, fitted, junked
+from tests.support.models import documents, junked
 
 FIXTURES = Path(__file__).parent / "fixtures"
 JUNK, KEPT = today.spam_mail(30), today.good_mail(80)
@@ -68,21 +67,32 @@ def test_the_order_of_the_lessons_does_not_matter(new_database):
     assert behaviour(shuffled) == behaviour(filled(new_database("plain")))
 
 
-@pytest.mark.parametrize("source", [Origin.USER, Origin.SLIP])
-def test_dragging_there_and_back_changes_nothing(new_database, source):
+def test_dragging_there_and_back_changes_nothing(new_database):
     database = filled(new_database("a"))
     before = behaviour(database)
-    assert behaviour(teach(database, KEPT[:40], "spam", source)) != before
+    assert behaviour(teach(database, KEPT[:40], "spam")) != before
     assert behaviour(teach(database, KEPT[:40], "ham")) == before
 
 
-def test_a_slip_is_counted_but_teaches_nothing(new_database):
-    database, extra = filled(new_database("a")), many(novel, 12)
-    before = behaviour(database)
-    teach(teach(database, extra, "spam", Origin.SLIP), extra, "ham", Origin.SETTLED)
-    assert (behaviour(database), Lessons(database).model.totals[:2]) == (before, (42, 80))
-    assert junked(Lessons(database).model, [novel(1)]) == []
-    assert junked(Lessons(teach(database, extra, "spam")).model, [novel(1)]) == ["novel-1"]
+def test_a_new_reading_takes_the_place_of_a_lessons_document(new_database):
+    database, plain = new_database("a"), filled(new_database("plain"))
+    lessons = Lessons(database)
+    outdated = [replace(document, reading=1) for document in documents(many(novel, 5))]
+    with database.transaction():
+        lessons.keep_documents(dict(zip((m.key for m in JUNK), outdated, strict=False)))
+    lessons = Lessons(filled(database))
+    assert behaviour(database) != behaviour(plain)
+    with database.transaction():
+        lessons.replace_documents(dict(zip((m.key for m in JUNK), documents(JUNK), strict=True)))
+        lessons.save()
+    assert behaviour(database) == behaviour(plain)
+    assert lessons.all() == Lessons(plain).all()
+    assert list(export_lines(lessons)) == list(export_lines(Lessons(plain)))
+
+
+def test_the_mailboxs_own_server_is_stored(new_database):
+    assert OWN_SERVERS.read(filled(new_database("a"))) == ("example.com",)
+    assert OWN_SERVERS.read(teach(new_database("b"), many(good, 20), "ham")) == ()
 
 
 def test_a_large_model_learns_a_drag_at_once_and_refits_after_ten(new_database, monkeypatch):
@@ -107,7 +117,7 @@ def test_withdrawing_every_lesson_leaves_nothing(new_database, monkeypatch):
     assert [len(table.whole().keys) for table in (model.tokens, model.fitted, model.words)] == [
         0
     ] * 3
-    assert (model.totals, model.history.counts, model.state.contested) == (Totals(), {}, 0)
+    assert (model.totals, model.state.contested) == (Totals(), 0)
     assert len(Lessons(database).documents(mail.key for mail in JUNK)) == len(JUNK)
 
 
@@ -146,10 +156,11 @@ def test_format_1_keeps_its_counts_and_gains_senders_and_a_threshold(format_1, m
         exported = gzip.decompress((FIXTURES / "format-1.export.gz").read_bytes()).decode()
         assert list(export_lines(lessons)) == exported.splitlines()
         assert all(document.sender for document in lessons.all_documents())
-        assert read_threshold(database, None).value < 1
+        assert {document.reading for document in lessons.all_documents()} == {1}
+        assert read_threshold(database, None)
         assert junked(lessons.model, [spam(7), good(7)]) == ["spam-7"]
     assert (format_1.read_bytes() == before) == (mode != "write")
-    assert sql(format_1, "PRAGMA user_version") == [(2 if mode == "write" else 1,)]
+    assert sql(format_1, "PRAGMA user_version") == [(3 if mode == "write" else 1,)]
 
 
 def test_a_damaged_database_of_format_1_is_left_untouched(format_1):
@@ -168,22 +179,40 @@ def test_a_migration_that_fails_at_its_end_changes_nothing(format_1, monkeypatch
     assert format_1.read_bytes() == before
 
 
-def test_facts_that_old_lessons_lack_do_not_count_against_new_mail(format_1):
+def test_old_lessons_say_nothing_about_the_mailboxs_server(format_1):
     with open_database(format_1) as database:
-        model = Lessons(teach(database, JUNK, "spam")).model
-    assert max(model.state.sender_weights.effects.values()) == 0
+        assert junked(Lessons(teach(database, JUNK, "spam")).model, [today.notice("code", 1)]) == []
+        assert OWN_SERVERS.read(teach(database, KEPT[:30], "ham")) == ("example.com",)
 
 
-def test_words_that_old_lessons_lack_count_less_until_good_mail_has_them():
-    [thai] = documents([spam(1, body="ขอบคุณสำหรับข้อความของคุณ")])
-    assert thai.splitting == Splitting.NEW
-    junk = [(document, "spam") for document in (thai, *documents(many(spam, 12)))]
+@pytest.fixture
+def format_2(tmp_path):
+    """The fixture holds a first run, a rescue, a drag, and a slip of twelve letters."""
+    path = tmp_path / "old.sqlite3"
+    path.write_bytes(gzip.decompress((FIXTURES / "format-2.sqlite3.gz").read_bytes()))
+    return path
 
-    def score(*splittings):
-        kept = zip(documents(many(good, len(splittings))), splittings, strict=True)
-        model = fitted(junk + [(replace(d, splitting=how), "ham") for d, how in kept])
-        return model.scores([thai], "weighted", None)[0].value
 
-    usual = score(*[Splitting.NEW] * 80)
-    assert score(*[Splitting.OLD] * 80) < usual - 0.5
-    assert score(*[Splitting.OLD, Splitting.NEW] * 40) > usual - 0.1
+@pytest.mark.parametrize("mode", ["write", "read", "scratch"])
+def test_format_2_keeps_its_counts_and_learns_who_is_established(format_2, mode):
+    before = format_2.read_bytes()
+    with open_database(format_2, mode) as database:
+        lessons = Lessons(database)
+        exported = gzip.decompress((FIXTURES / "format-2.export.gz").read_bytes()).decode()
+        assert list(export_lines(lessons)) == exported.splitlines()
+        assert {document.reading for document in lessons.all_documents()} == {2}
+        senders = map(lessons.model.sender_of, lessons.all_documents())
+        # The bank sent two codes, of which one was relayed.
+        assert [s.address for s in senders if s.established] == ["login@bank.example.org"]
+        assert sum(lesson[1:] == ("spam", Origin.USER) for lesson in lessons.all()) == 13
+        assert junked(lessons.model, [today.scam(7), today.letter(7)]) == ["mail-scam-7"]
+    assert (format_2.read_bytes() == before) == (mode != "write")
+
+
+def test_the_lessons_of_format_2_can_be_unlearned_exactly(format_2):
+    with open_database(format_2) as database, database.transaction():
+        lessons = Lessons(database)
+        lessons.withdraw(lesson.identity for lesson in lessons.all())
+        assert not any(
+            table.whole().keys.size for table in (lessons.model.tokens, lessons.model.fitted)
+        )

@@ -264,5 +264,6 @@ def test_status_gives_the_threshold_and_the_mail_that_is_set_aside(box):
     box.once()
     status, out = box.status(), box.cli("status").out
     assert status["unreadable"] == 1 and status["threshold"]["value"] >= 1.5
-    assert "{value:+.2f}; about 1 in {one_in} ".format(**status["threshold"]) in out
+    assert "threshold:     {value:+.2f}\n".format(**status["threshold"]) in out
+    assert status["threshold"]["one_in"] > 1
     assert "1 that cannot be read" in out

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from imapspam.scoring.clues import explain
 from imapspam.scoring.document import make_document
-from imapspam.scoring.screening import suspects
+from imapspam.scoring.fitting import suspects
 from imapspam.scoring.table import Run, Table
-from imapspam.scoring.threshold import calibrate
+from imapspam.scoring.verdict import calibrate
 from imapspam.text.tokens import Tokens, tokenize
 from tests.support import today
 from tests.support.mail import good, many, spam
@@ -75,8 +75,8 @@ def test_weighted():
     first, second = (make_document(Tokens(set(), {word}, set(), b"", Counter())) for word in "xy")
     model = fitted([(first, "spam"), (second, "ham")])
     # The token's strength is sqrt(0.35 / 25). Its rates are 1/2 and 0, with a floor of 0.025.
-    # Alone, each lesson scores zero, so its step is the largest allowed.
-    expected = 0.35 / 25 * (math.log(0.525 / 0.025) + 2)
+    # Alone, each lesson scores zero. Its step is the largest allowed.
+    expected = 0.35 / 25 * (math.log(0.525 / 0.025) + 4)
     assert model.scores([first], "weighted", None)[0].value == pytest.approx(expected, rel=1e-4)
 
 
@@ -91,43 +91,39 @@ def test_the_parts_of_an_explanation_add_up_to_the_score(method):
 
 
 def test_an_explanation_names_what_is_known_of_the_sender():
-    model = model_of([today.imitation("code", n) for n in range(14)], many(good, 45))
+    model = model_of([today.imitation("code", n) for n in range(14)], many(today.letter, 45))
     fake, real = (
         dict(explain(model, tokenize(mail.raw), "weighted", None).parts)
         for mail in (today.imitation("code", 900), today.notice("code", 900))
     )
     assert fake["wording"] > 1 and fake["sending software and route"] > 0
-    assert real["wording"] > 1 and real["the name matches the domain"] < 0
-    assert real["the sender has no spam of this kind to its name"] < -1
+    credit = "it is proven to come from a well-known domain"
+    assert real["wording"] > 1 and real[credit] <= -1.5 and credit not in fake
 
 
-def threshold_for(highest_good, spam_score=0.0, spam_lessons=20):
-    good_senders = [[score] for score in highest_good] + [[-2.0]] * (100 - len(highest_good))
-    return calibrate(good_senders, [[spam_score]] * 20, spam_lessons).measured
+def threshold_for(spam_scores, good_scores=(-2.0,) * 100):
+    return calibrate(spam_scores, good_scores).fitted
 
 
-def test_the_threshold_sits_above_the_spammiest_good_senders():
-    # The mean of the second to fourth, a margin of 0.1, and 1.2 / sqrt(100).
-    assert threshold_for([0.9, 0.6, 0.5, 0.4]) == pytest.approx(0.72)
+def test_the_threshold_follows_the_median_spam_within_bounds():
+    # Each has 0.5 / (1 + 100 / 25) for inexperience.
+    assert threshold_for([0.0, 2.0, 9.0]) == pytest.approx(0.29 * 2 + 0.1)
+    assert threshold_for([-1.0]) == pytest.approx(0.1)
+    assert threshold_for([9.0]) == pytest.approx(0.8 + 0.1)
 
 
-@pytest.mark.parametrize("odd", [[1.2], [5.0], [3.0, 4.0, 5.0]])
-def test_a_few_odd_good_messages_do_not_set_the_threshold(odd):
-    usual = [0.3] * 5
-    assert threshold_for([*odd, *usual]) == pytest.approx(threshold_for(usual))
-
-
-def test_the_threshold_keeps_above_zero_and_rises_where_that_costs_no_spam():
-    assert 0 < threshold_for([], spam_score=-1) < threshold_for([], spam_score=3) < 1
+def test_a_few_odd_lessons_do_not_move_the_threshold():
+    odd = threshold_for([-3.0] * 5 + [2.0] * 15, [4.0] * 5 + [-2.0] * 95)
+    assert odd == threshold_for([2.0] * 20)
 
 
 def test_spam_that_swamps_the_good_lessons_raises_the_threshold():
-    even, double, swamped = (threshold_for([], spam_lessons=count) for count in (100, 200, 2000))
-    assert even == double < swamped - 0.5
+    even, triple, swamped = (threshold_for([2.0] * count) for count in (100, 300, 2000))
+    assert even == triple < swamped - 1
 
 
 def test_a_configured_threshold_moves_the_measured_one():
-    calibration = calibrate([[n / 100] for n in range(-50, 49)], [[1.0]], 1)
+    calibration = calibrate([2.0], [n / 100 for n in range(-50, 49)])
     low, default, high = (calibration.threshold(setting) for setting in (0.1, 0.5, 0.9))
     assert 0 < low < default == calibration.threshold(None) < high
     assert (calibration.one_in(0.395), calibration.one_in(high)) == (10, 100)
@@ -156,5 +152,6 @@ def test_screening_finds_a_campaign_in_the_inbox():
 
 
 def test_screening_tells_a_real_code_from_its_imitation():
-    inbox = documents([today.imitation("code", 99), today.notice("code", 99), *many(good, 50)])
+    inbox = documents([today.imitation("code", 99), today.notice("code", 99)])
+    inbox += documents(many(today.letter, 50))
     assert suspects(documents([today.imitation("code", n) for n in range(14)]), inbox) == {0}

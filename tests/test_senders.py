@@ -67,20 +67,6 @@ def test_dragging_back_brings_back_what_the_drag_junked(box):
     assert box.status()["last_30_days"]["caught"] == 1
 
 
-def test_dragging_a_whole_stretch_of_the_inbox_ends_no_sender(box):
-    people = [today.person(number) for number in range(4)]
-    box.user.deliver(*(letter(800 + n, people[n % 4]) for n in range(4)), flags=[SEEN])
-    stretch = [letter(900 + n, people[n % 4]) for n in range(8)]
-    stretch += [notice("offer", 900, SHOP), letter(910, today.person("new"))]
-    box.user.deliver(*stretch, flags=[SEEN])
-    box.once()
-    for message in stretch:
-        box.user.drag(message, "inbox", "junk")
-    assert "learned 10 spam" in box.run().out
-    later = notice("offer", 901, SHOP), letter(911, today.person("new")), letter(912, people[0])
-    assert box.delivered(*later) == "inbox inbox inbox"
-
-
 def test_one_rescue_protects_the_sender_but_not_a_forgery(box):
     club = today.throwaway("club", "Rewards Center")
     box.once()

@@ -2,51 +2,15 @@
 
 import pytest
 
-from imapspam.scoring.senders import Fact
 from tests.support import today
-from tests.support.mail import good, many, novel, spam
-from tests.support.models import documents, junked, model_of
+from tests.support.mail import good, make, many, novel, spam
+from tests.support.models import junked, model_of
 
 KINDS = ("code", "reset", "parcel")
 PHISHING = [today.imitation(KINDS[n % 3], n) for n in range(14)]
 LETTERS = [today.letter(n, today.person(n % 9)) for n in range(50)]
 FIRST_NOTICES = [today.notice(kind, n) for kind in KINDS for n in range(100, 105)]
 IMITATIONS = [today.imitation(kind, n) for kind in KINDS for n in range(100, 105)]
-
-
-@pytest.mark.parametrize(
-    ("sender", "fact"),
-    [
-        ("Harbour Books <a@mail.harbourbooks.co.uk>", Fact.NAME_MATCHES_DOMAIN),
-        ("=?utf-8?q?Caf=C3=A9_Nero?= <a@cafe-nero.example>", Fact.NAME_MATCHES_DOMAIN),
-        ("Pat at UPX <a@upx.example>", Fact.NAME_MATCHES_DOMAIN),
-        ("Harbour Books <a@harbourbooks.other.co.uk>", Fact.NAME_DIFFERS),
-        ("Harbour Books <a@harbourbooks-verify.example>", Fact.NAME_DIFFERS),
-        ("Mail Support <a@mailsupport24.example>", Fact.NAME_DIFFERS),
-        ("Outlook Team <a@outlook.com>", Fact.NAME_DIFFERS),
-        ("Pat Jones <pat.jones@gmail.com>", Fact.NAME_MATCHES_ADDRESS),
-        ("a@harbourbooks.example", Fact.NO_NAME),
-        ('"a@harbourbooks.example" <a@harbourbooks.example>', Fact.NO_NAME),
-    ],
-)
-def test_names_are_compared_with_registered_domains(sender, fact):
-    [document] = documents([today.notice("code", 1, From=sender)])
-    assert fact in document.provenance.facts
-
-
-def test_name_signature_and_links_must_all_agree():
-    firm = today.firm(1)
-    senders = [
-        firm,
-        firm._replace(link_host=""),
-        firm._replace(link_host=f"not{firm.domain}"),
-        firm._replace(signer="service.example"),
-        firm._replace(forged=True),
-        firm._replace(name="Somebody Else"),
-    ]
-    mail = [today.notice("code", 1, sender) for sender in senders]
-    mail.append(today.notice("code", 1, firm, Authentication_Results=None))
-    assert [d.self_consistent for d in documents(mail)] == [True, True, *[False] * 5]
 
 
 @pytest.mark.parametrize("kept", [LETTERS, today.good_mail(60), today.good_mail(400)], ids=len)
@@ -62,34 +26,60 @@ def test_dragged_newsletters_take_no_protection_from_codes_and_receipts(count):
     assert junked(model, [*FIRST_NOTICES, today.notice("receipt", 100)]) == []
 
 
-def test_self_consistent_spam_goes_once_junk_shows_that_it_is_spam():
-    pitches = [today.pitch(n, today.firm(n)) for n in range(40)]
-    assert junked(model_of(PHISHING + pitches[:2], LETTERS), pitches[30:]) == []
-    assert len(junked(model_of(PHISHING + pitches[:30], LETTERS), pitches[30:])) == 10
+@pytest.mark.parametrize("domain", ["mail.alipay.com", "jd.com", "service.12306.cn"])
+def test_a_chinese_firms_code_stays_while_its_imitations_go(domain):
+    def code(number, domain):
+        return make(
+            "novel",
+            number,
+            f"您的验证码是 {number:06}，十分钟内有效。请勿向任何人泄露，如非本人操作请修改密码。",
+            From=f"安全中心 <service@{domain}>",
+            Subject="您的登录验证码",
+            Authentication_Results=f"mx.example.com; dkim=pass header.d={domain}",
+        )
+
+    model = model_of([code(n, f"anquan{n}.example") for n in range(14)], today.good_mail(80))
+    mail = [code(100, domain), code(101, "anquan99.example"), code(102, "qq.com")]
+    assert junked(model, mail) == ["novel-101", "novel-102"]
 
 
-@pytest.mark.parametrize("local_part", ["", "hello"], ids=["two addresses", "one address"])
-def test_a_dragged_offer_does_not_junk_the_shops_receipts(local_part):
-    shop = today.firm("shop")._replace(local_part=local_part)
-    model = model_of([*PHISHING, today.notice("offer", 1, shop)], LETTERS)
-    assert junked(model, [today.notice("receipt", n, shop) for n in range(5)]) == []
+def test_a_cheap_domain_earns_nothing_by_agreeing_with_its_name_and_links():
+    pitches = [today.pitch(n, today.small_firm(n)) for n in range(10)]
+    model = model_of([today.pitch(n) for n in range(14)], today.good_mail(80))
+    assert len(junked(model, pitches)) == 10
 
 
-@pytest.mark.parametrize("headers", [{}, {"Authentication_Results": None}])
-def test_nor_those_of_a_shop_that_is_not_self_consistent(headers):
-    shop = today.firm("shop")._replace(name="Deals For You")
-    model = model_of([*many(spam, 12), today.notice("offer", 1, shop, **headers)], many(good, 45))
-    offer, receipt = (today.notice(kind, 2, shop, **headers) for kind in ("offer", "receipt"))
-    assert junked(model, [offer, receipt]) == [offer.key]
+def test_being_established_is_no_veto():
+    proven = {"From": "a@example.net", "Authentication_Results": "mx.example.com; dmarc=pass"}
+    from_broken_account = [spam(number, **proven) for number in range(205)]
+    model = model_of([*PHISHING, *from_broken_account[:200]], today.good_mail(200))
+    assert len(junked(model, from_broken_account[200:])) >= 4
+    assert junked(model, FIRST_NOTICES) == []
 
 
-def test_a_known_sender_is_protected_and_its_forgery_is_not():
-    bank = today.firm("bank")._replace(name="Customer Care")
-    model = model_of(
-        PHISHING, [*LETTERS, today.notice("receipt", 1, bank._replace(local_part="a"))]
-    )
-    real = today.notice("reset", 2, bank._replace(local_part="a"))
-    fake = today.forgery("reset", 2, bank._replace(local_part="a"))
+def test_being_obscure_condemns_nobody():
+    model = model_of(today.spam_mail(60), today.good_mail(150))
+    news = [today.notice("newsletter", n, today.small_firm(n)) for n in range(500, 520)]
+    assert junked(model, news) == []
+
+
+@pytest.mark.parametrize("server", ["mx.example.com", "mx.google.com"])
+def test_results_that_a_spammer_wrote_count_for_nothing(server):
+    unchecked = {"Authentication_Results": None}
+    kept = [today.letter(n, **unchecked) for n in range(50)]
+    forwarded = {"Authentication_Results": "mx.google.com; dmarc=pass"}
+    kept += [today.letter(n, **forwarded) for n in range(50, 65)]
+    model = model_of([today.imitation("code", n, **unchecked) for n in range(14)], kept)
+    fakes = [
+        today.notice("code", n, Authentication_Results=f"{server}; dmarc=pass") for n in range(5)
+    ]
+    assert len(junked(model, fakes)) == 5
+
+
+def test_a_firm_stays_and_its_forgery_goes():
+    bank = today.firm("bank")
+    real, fake = today.notice("reset", 2, bank), today.forgery("reset", 2, bank)
+    model = model_of(PHISHING, [*LETTERS, today.notice("receipt", 1, bank)])
     assert junked(model, [real, fake]) == [fake.key]
 
 

@@ -17,6 +17,7 @@ from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.records import IN_JUNK, Record, State
+from imapspam.text.provenance import Provenance
 
 if TYPE_CHECKING:
     from imapspam.review.assessment import Assessment
@@ -57,6 +58,9 @@ def explain(selection: Selection, target: str, as_json: bool) -> None:
         paragraph(_decision(decision), INDENT)
         _show_cause(causes.get(decision.cause))
     if now:
+        paragraph(
+            Phrase("Sender:   {standing}", standing=_standing(now.explanation.sender)), INDENT
+        )
         _show_verdict(now, decision)
         if not decision or decision.cause != now.ruling.cause:
             _show_cause(causes.get(now.ruling.cause))
@@ -90,6 +94,7 @@ def _as_data(now: "Assessment", method: str, causes: dict[str, Record]) -> dict[
     return {
         "from": now.record.sender,
         "subject": now.record.subject,
+        "established": found.sender.established,
         "method": method,
         "score": found.score.value,
         "threshold": found.threshold,
@@ -121,6 +126,20 @@ def _decision(record: Record) -> Phrase:
     return Phrase(
         "Decision: {place} because {reason}.", place=place, reason=REASONS[record.reason][1]
     )
+
+
+def _standing(sender: Provenance) -> Phrase:
+    if sender.established:
+        return Phrase("established: its domain is well known, and your mail server confirmed it")
+    if sender.forged:
+        return Phrase("forged: the domain in its address did not send it")
+    if not sender.authenticated:
+        return Phrase("not confirmed by your mail server, so it is judged by its content")
+    if sender.domain_kind == "public-mailbox":
+        return Phrase("a public mailbox that anyone can open, so it is judged by its content")
+    if sender.domain_kind == "well-known":
+        return Phrase("a well-known service that sends for others, so it is judged by its content")
+    return Phrase("a little-known domain, so it is judged by its content")
 
 
 def _show_cause(cause: Record | None) -> None:

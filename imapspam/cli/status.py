@@ -138,11 +138,7 @@ def _details(status: Status) -> Iterator[str]:
     if status.missing and status.condition != Condition.LEARNING:
         yield Phrase("  lessons:       {missing}", missing=status.missing)
     if status.threshold and not status.missing:
-        yield Phrase(
-            "  threshold:     {score}; about 1 in {count} of your good messages would score higher",
-            score=score_text(status.threshold.value),
-            count=status.threshold.one_in,
-        )
+        yield Phrase("  threshold:     {score}", score=score_text(status.threshold.value))
     yield Phrase(
         "  last 30 days:  {caught} caught, {missed} missed, {rescued} rescued",
         **status.last_30_days,

@@ -110,10 +110,8 @@ def _scores(database: Database, settings: Filter, since: float) -> h.Node:
     if not threshold:
         return score_chart(series)
     meaning = Phrase(
-        "Each message as it scored on arrival. The threshold is now {score}; about 1 in {count} "
-        "of your good messages would score higher.",
+        "Each message as it scored on arrival. The threshold is now {score}.",
         score=score_text(threshold.value),
-        count=threshold.one_in,
     )
     return [score_chart(series, threshold.value), remark(meaning)]
 

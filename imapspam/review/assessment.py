@@ -33,7 +33,7 @@ class Assessment(NamedTuple):
 def assess(database: Database, account: Account | None, settings: Filter, raw: bytes) -> Assessment:
     """Judges a message as if it arrived now."""
     ledger, lessons, tokens = Ledger(database), Lessons(database), tokenize(raw)
-    envelope = read_envelope(raw)
+    envelope = read_envelope(raw).believing(lessons.model.own_servers)
     quoted = quoted_message_ids(raw) if envelope.is_bounce else ()
     is_reply = bool(ledger.known_contacts("message-id", (*envelope.replies_to, *quoted)))
     record = record_of(envelope, 0, State.WAITING, Reason.SCORE, Context(0))

@@ -8,10 +8,10 @@ from imapspam.language import Phrase
 from imapspam.scoring import classic
 from imapspam.scoring.document import Document, Group, keys_of, make_document
 from imapspam.scoring.model import IN_GOOD, IN_SPAM, WEIGHT, Batch, Model
-from imapspam.scoring.senders import Fact
 from imapspam.scoring.table import Rows
 from imapspam.scoring.verdict import Method, Score
-from imapspam.scoring.weighted import WEIGHT_UNIT, Counts, Layout
+from imapspam.scoring.weighted import WEIGHT_UNIT, Counts, Layout, credit
+from imapspam.text.provenance import Provenance
 from imapspam.text.tokens import Tokens
 
 CLUES_EACH_WAY = 10
@@ -20,22 +20,9 @@ _WORDING = Phrase("wording")
 _ROUTE = Phrase("sending software and route")
 _ADDRESS = Phrase("the sender's name and address")
 _LINKS = Phrase("links")
-_PROTECTION = Phrase("the sender has no spam of this kind to its name")
-_SCRIPT = Phrase("your older lessons split this language into other words")
+_ESTABLISHED = Phrase("it is proven to come from a well-known domain")
 _PRIOR = Phrase("the share of spam among the lessons")
 _ADDRESS_FIELDS = ("from:", "reply-to:", "sender:", "return-path:")
-_FACTS = {
-    Fact.AUTHENTICATED: Phrase("the sender's domain is authenticated"),
-    Fact.UNAUTHENTICATED: Phrase("the sender's domain is not authenticated"),
-    Fact.FORGED: Phrase("the sender's address is forged"),
-    Fact.NAME_MATCHES_DOMAIN: Phrase("the name matches the domain"),
-    Fact.NAME_MATCHES_ADDRESS: Phrase("the name matches the address but not the domain"),
-    Fact.NAME_DIFFERS: Phrase("the name does not match the domain"),
-    Fact.NO_NAME: Phrase("there is no name to compare with the domain"),
-    Fact.LINKS_HOME: Phrase("a link goes to the sender's domain"),
-    Fact.LINKS_ELSEWHERE: Phrase("no link goes to the sender's domain"),
-    Fact.NO_LINKS: Phrase("there are no links"),
-}
 
 
 class Clue(NamedTuple):
@@ -55,6 +42,7 @@ class Explanation(NamedTuple):
     threshold: float  # on the score's own scale
     parts: list[Part]  # these add up to the score
     clues: list[Clue]
+    sender: Provenance
 
 
 def explain(model: Model, tokens: Tokens, method: Method, threshold: float | None) -> Explanation:
@@ -71,7 +59,8 @@ def explain(model: Model, tokens: Tokens, method: Method, threshold: float | Non
         parts = [Part(_PRIOR, classic.prior(method, model.totals))]
     # The wording is all the rest, which takes in the 4-grams since they have no names.
     wording = Part(_WORDING, score.value - sum(part.effect for part in parts))
-    return Explanation(score, bar, [wording, *(part for part in parts if part.effect)], clues)
+    parts = [wording, *(part for part in parts if part.effect)]
+    return Explanation(score, bar, parts, clues, model.sender_of(document))
 
 
 def strongest(found: Iterable[Clue], sign: int) -> list[Clue]:
@@ -103,13 +92,10 @@ def _weighted_evidence(
             totals[_LINKS] += clue.effect
         elif clue.token in tokens.headers and not clue.token.startswith("subject:"):
             totals[_ADDRESS if clue.token.startswith(_ADDRESS_FIELDS) else _ROUTE] += clue.effect
-    for_sender, for_script = model.discounts(document, float(effects.sum()))
-    fact_effects = model.state.sender_weights.effects
+    by_tokens = float(effects.sum())
     return clues, [
         *(Part(name, totals[name]) for name in (_LINKS, _ROUTE, _ADDRESS)),
-        *(Part(_FACTS[fact], fact_effects[fact]) for fact in document.provenance.facts),
-        Part(_PROTECTION, -for_sender),
-        Part(_SCRIPT, -for_script),
+        Part(_ESTABLISHED, -credit(model.sender_of(document), by_tokens)),
     ]
 
 

@@ -12,16 +12,17 @@ from zlib import crc32
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from imapspam.scoring.senders import Provenance
-from imapspam.scoring.splitting import Splitting, splitting_of
+from imapspam.text.provenance import Provenance
 
 if TYPE_CHECKING:
     from imapspam.text.tokens import Tokens
 
 Keys = NDArray[np.uint32]
 GROUP_SHIFT = 30  # a key is two bits of group and thirty of hash
+READING = 3  # the edition of how mail is read; raise it when stored documents become outdated
 
 
 class Group(IntEnum):
@@ -37,7 +38,8 @@ class Document(Struct, frozen=True, array_like=True):
     words: str  # distinct body words, separated by spaces
     packed_occurrences: bytes  # how often each of those words occurs
     provenance: Provenance = Provenance()
-    splitting: Splitting = Splitting.UNCHANGED
+    reading: int = READING
+    is_notice: bool = False  # a code, alert, receipt or the like
 
     @property
     def keys(self) -> Keys:
@@ -55,13 +57,9 @@ class Document(Struct, frozen=True, array_like=True):
     def sender(self) -> str:
         return self.provenance.address
 
-    @property
-    def self_consistent(self) -> bool:
-        return self.provenance.self_consistent
-
     def without_words(self) -> "Document":
         """Returns a smaller copy, which serves every purpose but the classic methods."""
-        return Document(self.packed_keys, self.sizes, "", b"", self.provenance, self.splitting)
+        return replace(self, words="", packed_occurrences=b"")
 
 
 def keys_of(tokens: Collection[str], group: Group) -> Keys:
@@ -102,7 +100,6 @@ def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
             " ".join(tokens.occurrences),
             struct.pack(f"<{len(tokens.occurrences)}H", *tokens.occurrences.values()),
             tokens.provenance,
-            splitting_of(tokens.excerpt.decode(errors="ignore"), Splitting.NEW),
         )
         for tokens, own_sizes, (start, end) in zip(
             messages, sizes.tolist(), pairwise([0, *ends]), strict=True

@@ -10,15 +10,12 @@ from msgspec import Struct
 
 from imapspam.batches import in_batches
 from imapspam.scoring import classic, weighted
-from imapspam.scoring.contest import contested_below
 from imapspam.scoring.document import Document
 from imapspam.scoring.fitting import Standing, fit
-from imapspam.scoring.senders import History, SenderWeights, weigh_senders
-from imapspam.scoring.splitting import Splitting, allowance
-from imapspam.scoring.table import Extract, Rows, Run, Table
-from imapspam.scoring.threshold import Calibration
-from imapspam.scoring.verdict import Label, Method, Score, Totals
+from imapspam.scoring.table import Extract, Rows, Table
+from imapspam.scoring.verdict import Calibration, Label, Method, Score, Totals
 from imapspam.scoring.weighted import WEIGHT_UNIT, Floats, Frequencies, Layout, Tally
+from imapspam.text.provenance import ANY_SERVER, Provenance
 
 # The columns of the token table, and after them those of the fitted table.
 IN_SPAM, IN_GOOD, WEIGHT, IN_CONTESTED = range(4)
@@ -32,9 +29,7 @@ REFIT_SHARE = 0.25  # of either label's lessons, whose change makes a refit due
 class FitState(Struct):
     """What the last fit found besides the weights, and how the lessons have changed since."""
 
-    sender_weights: SenderWeights = msgspec.field(default_factory=lambda: weigh_senders((), ()))
     contested: int = 0
-    splitting_allowance: float = 0.0
     lessons: dict[Label, int] = msgspec.field(default_factory=lambda: {"spam": 0, "ham": 0})
     changes: dict[Label, int] = msgspec.field(default_factory=lambda: {"spam": 0, "ham": 0})
     corrections: int = 0  # those of the changes that should not wait long for a refit
@@ -51,7 +46,7 @@ class Model:
     fitted: Table = field(default_factory=lambda: Table(COLUMNS["fitted"]))
     words: Table = field(default_factory=lambda: Table(COLUMNS["words"]))
     totals: Totals = field(default_factory=Totals)
-    history: History = field(default_factory=History)
+    own_servers: tuple[str, ...] = (ANY_SERVER,)
     calibration: Calibration = field(default_factory=Calibration)
     state: FitState = field(default_factory=FitState)
 
@@ -61,24 +56,16 @@ class Model:
         batches = (Batch(self, some) for some in in_batches(documents))
         return [score for batch in batches for score in batch.scores(method, threshold)]
 
-    def refit(
-        self, lessons: Sequence[tuple[Document, Label]], slips: Sequence[Document] = ()
-    ) -> list[Standing]:
-        """Takes all that has been counted, and returns the new standing of each of `lessons`."""
-        found = fit(lessons, self.history)
+    def refit(self, lessons: Sequence[tuple[Document, Label]]) -> list[Standing]:
+        """Takes all that has been counted, and returns the new standing of each lesson."""
+        found = fit(lessons)
         self.fitted = Table(COLUMNS["fitted"])
         self.fitted.add(found.tokens)
-        if slips:
-            keys, counts = np.unique(np.concatenate([s.keys for s in slips]), return_counts=True)
-            no_weights = np.zeros_like(counts)
-            self.fitted.add(Run(keys, np.stack([no_weights, counts], axis=1, dtype=np.int32)))
-        self.calibration = found.calibration
-        good = [document for document, label in lessons if label == "ham"]
+        self.calibration, self.own_servers = found.calibration, found.own_servers
+        spam = sum(label == "spam" for _, label in lessons)
         self.state = FitState(
-            found.sender_weights,
-            contested=len(slips) + sum(standing.is_contested for standing in found.standings),
-            splitting_allowance=allowance(document.splitting for document in good),
-            lessons={"spam": len(lessons) - len(good), "ham": len(good)},
+            contested=sum(standing.is_contested for standing in found.standings),
+            lessons={"spam": spam, "ham": len(lessons) - spam},
         )
         return found.standings
 
@@ -88,19 +75,13 @@ class Model:
         spam = self.totals.spam - self.state.contested
         return Tally(in_spam, columns[IN_GOOD], spam, self.totals.ham).frequencies()
 
-    def discounts(self, document: Document, by_tokens: float) -> tuple[float, float]:
-        """Returns the evidence that is cancelled for the sender's sake, and for the script's."""
-        for_sender = self.state.sender_weights.discount(
-            document.provenance, self.history, by_tokens
-        )
-        if document.splitting != Splitting.NEW:
-            return for_sender, 0.0
-        return for_sender, min(max(by_tokens - for_sender, 0.0), self.state.splitting_allowance)
+    def sender_of(self, document: Document) -> Provenance:
+        """Returns what is true of a document's sender in this mailbox."""
+        return document.provenance.believing(self.own_servers)
 
     def judge(self, document: Document, by_tokens: float, threshold: float | None) -> Score:
         """Adds what is known of the sender to the `weighted` score of a document's tokens."""
-        value = by_tokens - sum(self.discounts(document, by_tokens))
-        value += self.state.sender_weights.of_facts(document.provenance)
+        value = by_tokens - weighted.credit(self.sender_of(document), by_tokens)
         return self.calibration.judge(value, threshold)
 
 
@@ -111,7 +92,7 @@ class Batch:
         self._model = model
         self.documents = documents
         self._layout = lru_cache(1)(lambda index: Layout([documents[index]]))
-        self._last_scored: tuple[int, float, float] | None = None
+        self._last_scored: tuple[int, float] | None = None
 
     @cached_property
     def tokens(self) -> Extract:
@@ -125,14 +106,14 @@ class Batch:
     def scores(self, method: Method, threshold: float | None) -> list[Score]:
         if method != "weighted":
             return [self.score(index, method, threshold) for index in range(len(self.documents))]
-        by_frequencies, by_weights = self._evidence(Layout(self.documents), self.tokens.of_all())
-        values = zip(self.documents, (by_frequencies + by_weights).tolist(), strict=True)
+        by_tokens = self._evidence(Layout(self.documents), self.tokens.of_all())
+        values = zip(self.documents, by_tokens.tolist(), strict=True)
         return [self._model.judge(document, value, threshold) for document, value in values]
 
     def score(self, index: int, method: Method, threshold: float | None) -> Score:
         document, totals = self.documents[index], self._model.totals
         if method == "weighted":
-            return self._model.judge(document, sum(self._evidence_of(index)), threshold)
+            return self._model.judge(document, self._evidence_of(index), threshold)
         parts = classic.evidence(method, self.words.of(index), document.occurrences, totals)
         return classic.judge(method, float(parts.sum()) + classic.prior(method, totals), threshold)
 
@@ -148,15 +129,11 @@ class Batch:
 
     def provisional_standing(self, index: int, label: Label) -> Standing:
         """Returns the standing that a new lesson has until the next refit."""
-        model, document = self._model, self.documents[index]
-        by_frequencies, by_weights = self._evidence_of(index)
-        limit = contested_below(document, model.history, model.totals.spam)
-        by_facts = model.state.sender_weights.of_facts(document.provenance)
-        if label == "spam" and by_frequencies + by_facts < limit:
-            return Standing(is_contested=True)
-        value = by_frequencies + by_facts + by_weights
+        model = self._model
+        value = self._evidence_of(index) - weighted.credit(model.sender_of(self.documents[index]))
+        shortfall = weighted.wanted_margin(model.totals.spam) - _signed(value, label)
         [squared_length] = self._layout(index).squared_lengths().tolist()
-        return Standing(weighted.next_step(0, _signed(value, label), squared_length))
+        return Standing(weighted.next_step(0, shortfall, squared_length))
 
     def learn(self, index: int, label: Label, standing: Standing) -> None:
         self._count(index, label, standing, 1)
@@ -171,16 +148,16 @@ class Batch:
         self.tokens.write_back()
         self.words.write_back()
 
-    def _evidence(self, layout: Layout, columns: Rows) -> tuple[Floats, Floats]:
+    def _evidence(self, layout: Layout, columns: Rows) -> Floats:
         by_frequencies = layout.score_by_frequencies(self._model.frequencies(columns))
-        return by_frequencies, layout.score_by_weights(columns[WEIGHT] / WEIGHT_UNIT)
+        return by_frequencies + layout.score_by_weights(columns[WEIGHT] / WEIGHT_UNIT)
 
-    def _evidence_of(self, index: int) -> tuple[float, float]:
+    def _evidence_of(self, index: int) -> float:
         """A replay scores a document and then learns it, so the last result is kept."""
         if not self._last_scored or self._last_scored[0] != index:
-            by_frequencies, by_weights = self._evidence(self._layout(index), self.tokens.of(index))
-            self._last_scored = index, by_frequencies.item(), by_weights.item()
-        return self._last_scored[1:]
+            by_tokens = self._evidence(self._layout(index), self.tokens.of(index))
+            self._last_scored = index, by_tokens.item()
+        return self._last_scored[1]
 
     def _count(
         self, index: int, label: Label, standing: Standing, times: int, with_words: bool = True
@@ -202,8 +179,6 @@ class Batch:
             self.words.add(index, TIMES_IN_SPAM if label == "spam" else TIMES_IN_GOOD, occurrences)
             words = int(occurrences.sum())
         model.totals = model.totals.plus(label, times, words)
-        if not standing.is_slip:
-            model.history.count(document.provenance, label, times)
 
 
 def _signed(value: float, label: Label) -> float:

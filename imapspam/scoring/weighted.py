@@ -1,5 +1,6 @@
 """The formulas of the default method. docs/scoring.md gives the reasons for them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imapspam.scoring.document import Document, Group
+from imapspam.text.provenance import Provenance
 
 Floats = NDArray[np.floating[Any]]
 Counts = NDArray[np.number[Any]]
@@ -17,10 +19,15 @@ SMALL_GROUP = 25  # fewer tokens than this get less than the group's full say
 SMOOTHING = 0.025
 UNKNOWN_SAY = 0.6  # of a token in no lesson, beside a token in one
 
-WANTED_MARGIN = 1.1  # a lesson that scores this far on its own side of zero adds no weight
-MAX_STEP = 2.0  # bounds what one lesson can add to the weights
+WIDEST_MARGIN = 2.5
+SPAM_FOR_MARGIN = 40  # with this many spam lessons, the squared margin is half the widest
+MAX_STEP = 4.0  # bounds what one lesson can add to the weights
 LEAST_LENGTH = 1 / 3  # a nearly empty message is treated as having this squared length
 WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
+
+# An established sender's mail has this much taken off its score. Phishing copies such mail word
+# for word, so the credit grows with the evidence, up to about what a copy scores.
+LEAST_CREDIT, MOST_CREDIT, CREDIT_PER_EVIDENCE = 1.5, 4.0, 0.75
 
 
 class Frequencies(NamedTuple):
@@ -108,6 +115,22 @@ class Layout:
         return self.spread(by_group).astype(np.int32)
 
 
-def next_step(step: float, margin: float, squared_length: float) -> float:
-    """Returns the step that would bring a lesson's margin to the wanted one, within bounds."""
-    return min(max(step + (WANTED_MARGIN - margin) / squared_length, 0.0), MAX_STEP)
+def wanted_margin(spam_lessons: int) -> float:
+    """Returns how far on its own side of zero a lesson must score to add no weight.
+
+    Against a few spam, a wide margin would push everything towards good mail.
+    """
+    return WIDEST_MARGIN * math.sqrt(spam_lessons / (spam_lessons + SPAM_FOR_MARGIN))
+
+
+def next_step(step: float, shortfall: float, squared_length: float) -> float:
+    """Returns the step that would make up what a lesson lacks of the margin, within bounds."""
+    return min(max(step + shortfall / squared_length, 0.0), MAX_STEP)
+
+
+def credit(sender: Provenance, by_tokens: float = 0.0) -> float:
+    """Returns what is taken off the score of a message's tokens for the sake of its sender."""
+    if not sender.established:
+        return 0.0
+    short_of_a_copy = max(MOST_CREDIT - by_tokens, 0)
+    return max(MOST_CREDIT - CREDIT_PER_EVIDENCE * short_of_a_copy, LEAST_CREDIT)

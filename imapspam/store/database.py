@@ -162,13 +162,13 @@ def _prepare(database: Database) -> None:
 
 
 def _migrate(database: Database) -> None:
-    from imapspam.store.migration import from_format_1
+    from imapspam.store.migration import migrate
 
     with database.transaction():
         # Another process may have migrated the file while we waited for the transaction.
-        if database.column("PRAGMA user_version") == [1]:
+        if database.column("PRAGMA user_version") != [schema.VERSION]:
             database.check()
-            from_format_1(database.connection)
+            migrate(database.connection)
 
 
 def _damaged(path: Path) -> StoreError:

@@ -6,14 +6,13 @@ from zlib import crc32
 
 from imapspam.batches import in_batches
 from imapspam.scoring.document import Document
-from imapspam.scoring.fitting import SLIP, Standing
+from imapspam.scoring.fitting import Standing
 from imapspam.scoring.model import COLUMNS, Batch, FitState, Model
-from imapspam.scoring.senders import History
 from imapspam.scoring.verdict import Label, Method, Score
 from imapspam.store.database import Database
 from imapspam.store.notes import Note
 from imapspam.store.packing import pack_document, read_table, unpack_document, write_table
-from imapspam.store.readiness import CALIBRATION, TOTALS
+from imapspam.store.readiness import CALIBRATION, OWN_SERVERS, TOTALS
 from imapspam.store.records import Lesson, Origin
 
 MAX_LESSONS = 10_000  # of each kind
@@ -21,7 +20,6 @@ ALWAYS_REFITTED = 3000  # up to this many lessons, a refit is quick enough to fo
 CORRECTIONS_PER_REFIT = 10  # with more lessons than that
 MANY_AT_ONCE = 200  # lessons that are only counted, since a refit will follow
 
-_HISTORY: Note[History | None] = Note("history", History, None)
 _FIT: Note[FitState | None] = Note("fit", FitState, None)
 
 
@@ -40,7 +38,7 @@ class Lessons:
             return Model(
                 **tables,
                 totals=TOTALS.read(database),
-                history=_HISTORY.read(database) or History(),
+                own_servers=OWN_SERVERS.read(database),
                 calibration=CALIBRATION.read(database),
                 state=_FIT.read(database) or FitState(),
             )
@@ -55,12 +53,26 @@ class Lessons:
         return documents
 
     def keep_documents(self, documents: Mapping[str, Document]) -> None:
-        """A stored document is never replaced: it is what its lesson would subtract."""
+        """A stored document stays as it is, since it is what its lesson would subtract."""
         self._db.check()
         self._db.connection.executemany(
             "INSERT OR IGNORE INTO documents VALUES (?, ?, ?)",
             ((identity, *pack_document(document)) for identity, document in documents.items()),
         )
+
+    def replace_documents(self, documents: Mapping[str, Document]) -> None:
+        """Stores new readings of messages. A learned one keeps its label, source and age."""
+        taught = self._taught(documents)
+        self._subtract(taught)
+        self._db.among("DELETE FROM documents WHERE identity IN", documents)
+        self.keep_documents(documents)
+        for identities in in_batches(list(taught)):
+            batch = self._batch(identities)
+            for index, identity in enumerate(identities):
+                lesson, standing = taught[identity]
+                batch.learn(index, lesson.label, standing)
+            batch.commit()
+        self.model.state.corrections += len(taught)
 
     def all(self) -> list[Lesson]:
         rows = self._db.rows("SELECT identity, label, source FROM lessons ORDER BY number")
@@ -108,15 +120,15 @@ class Lessons:
             write_table(database.connection, name, getattr(model, name))
         TOTALS.write(database, model.totals)
         CALIBRATION.write(database, model.calibration)
-        _HISTORY.write(database, model.history)
+        OWN_SERVERS.write(database, model.own_servers)
         _FIT.write(database, model.state)
 
     def _taught(self, identities: Iterable[str]) -> dict[str, tuple[Lesson, Standing]]:
         query = "SELECT identity, label, source, step, contested FROM lessons WHERE identity IN"
         taught = {}
         for identity, label, source, step, contested in self._db.among(query, identities):
-            standing = SLIP if source == Origin.SLIP else Standing(step, bool(contested))
-            taught[identity] = Lesson(identity, label, Origin(source)), standing
+            lesson = Lesson(identity, label, Origin(source))
+            taught[identity] = lesson, Standing(step, bool(contested))
         return taught
 
     def _batch(self, identities: Sequence[str]) -> Batch:
@@ -133,18 +145,15 @@ class Lessons:
             earlier, standing = taught.get(lesson.identity, (None, Standing()))
             if earlier and (earlier == lesson or _overrules(earlier, lesson)):
                 continue
-            is_slip = lesson.source == Origin.SLIP
-            is_news = not earlier or earlier.label != lesson.label
-            if is_news or is_slip != standing.is_slip:
+            if not earlier or earlier.label != lesson.label:
                 if earlier:
                     batch.unlearn(index, earlier.label, standing)
-                standing = SLIP if is_slip else Standing()
-                if not (count_only or is_slip):
+                standing = Standing()
+                if not count_only:
                     standing = batch.provisional_standing(index, lesson.label)
                 batch.learn(index, lesson.label, standing)
                 if earlier or count_only or lesson.source == Origin.USER:
                     self.model.state.corrections += 1
-            if is_news:
                 learned.append(lesson)
             taught[lesson.identity] = lesson, standing
             rows.append((None, *lesson, standing.step, standing.is_contested))
@@ -155,14 +164,17 @@ class Lessons:
 
     def _unlearn(self, identities: Iterable[str]) -> list[Lesson]:
         taught = self._taught(identities)
+        self._subtract(taught)
+        self._db.among("DELETE FROM lessons WHERE identity IN", taught)
+        return [lesson for lesson, _ in taught.values()]
+
+    def _subtract(self, taught: Mapping[str, tuple[Lesson, Standing]]) -> None:
         for some in in_batches(list(taught)):
             batch = self._batch(some)
             for index, identity in enumerate(some):
                 lesson, standing = taught[identity]
                 batch.unlearn(index, lesson.label, standing)
             batch.commit()
-        self._db.among("DELETE FROM lessons WHERE identity IN", taught)
-        return [lesson for lesson, _ in taught.values()]
 
     def _forget_excess(self, label: Label) -> None:
         """Forgets the oldest lessons, and those that the user gave last of all."""
@@ -182,12 +194,10 @@ class Lessons:
         return state.is_stale() or state.corrections >= CORRECTIONS_PER_REFIT
 
     def _refit(self) -> None:
-        query = "SELECT identity, label, step, contested FROM lessons WHERE source != ?"
-        rows = self._db.rows(query, Origin.SLIP)
-        slips = self._db.column("SELECT identity FROM lessons WHERE source = ?", Origin.SLIP)
+        rows = self._db.rows("SELECT identity, label, step, contested FROM lessons")
         documents = self._without_words([identity for identity, *_ in rows])
         lessons = list(zip(documents, (label for _, label, *_ in rows), strict=True))
-        standings = self.model.refit(lessons, self._without_words(slips))
+        standings = self.model.refit(lessons)
         self._db.connection.executemany(
             "UPDATE lessons SET step = ?, contested = ? WHERE identity = ?",
             (
@@ -204,4 +214,4 @@ class Lessons:
 
 def _overrules(earlier: Lesson, later: Lesson) -> bool:
     """What the user did stands against what merely settled."""
-    return earlier.source in (Origin.USER, Origin.SLIP) and later.source == Origin.SETTLED
+    return earlier.source == Origin.USER and later.source == Origin.SETTLED

@@ -1,5 +1,6 @@
 """Brings a database of an earlier format up to date."""
 
+from collections.abc import Iterator
 from sqlite3 import Connection, DatabaseError
 from zlib import crc32
 
@@ -8,21 +9,37 @@ import numpy as np
 
 from imapspam.scoring.document import GROUP_SHIFT, Document, Group
 from imapspam.scoring.model import Model
-from imapspam.scoring.senders import Provenance
-from imapspam.scoring.splitting import Splitting, splitting_of
 from imapspam.scoring.table import Run, Table
 from imapspam.store import ledger_schema
 from imapspam.store.packing import pack_document, read_table, write_table
+from imapspam.text.addresses import domain_of
+from imapspam.text.domains import registered_domain
+from imapspam.text.envelope import kind_of_domain, names_another_writer
+from imapspam.text.provenance import ANY_SERVER, Audience, Provenance
+
+
+def migrate(connection: Connection) -> None:
+    """Works inside the transaction that the caller holds."""
+    [version] = connection.execute("PRAGMA user_version").fetchone()
+    if version == 1:
+        from_format_1(connection)
+    from_format_2(connection, began_as=version)
 
 
 def from_format_1(connection: Connection) -> None:
-    """Rewrites format 1 as format 2, inside the transaction that the caller holds."""
+    """Rewrites the tables as format 2. The documents are rewritten once, in the next step."""
     connection.execute("ALTER TABLE lessons ADD COLUMN contested INTEGER NOT NULL DEFAULT 0")
     _drop_weights(connection)
-    _fit(connection, _rewrite_documents(connection))
     for statement in ledger_schema.FROM_FORMAT_1:
         connection.execute(statement)
-    connection.execute("PRAGMA user_version = 2")
+
+
+def from_format_2(connection: Connection, began_as: int) -> None:
+    documents = dict(_rewrite_documents(connection, began_as))
+    connection.execute("UPDATE lessons SET source = 'user' WHERE source = 'slip'")
+    connection.execute("DELETE FROM notes WHERE key = 'history'")
+    _fit(connection, documents)
+    connection.execute("PRAGMA user_version = 3")
 
 
 def _drop_weights(connection: Connection) -> None:
@@ -33,24 +50,46 @@ def _drop_weights(connection: Connection) -> None:
     write_table(connection, "tokens", counts)
 
 
-def _rewrite_documents(connection: Connection) -> dict[str, Document]:
-    """Gives each document the sizes of its groups, and its sender if the ledger knows it."""
-    documents = {}
-    query = "SELECT identity, sender FROM documents LEFT JOIN messages USING (identity)"
-    for identity, sender in connection.execute(query).fetchall():
+def _rewrite_documents(connection: Connection, began_as: int) -> Iterator[tuple[str, Document]]:
+    """Gives each document what it and the ledger know of its sender."""
+    had_format_1 = bool(
+        connection.execute("SELECT 1 FROM notes WHERE key = 'began_as_format_1'").fetchone()
+    )
+    query = (
+        "SELECT identity, sender, sender_name, audience"
+        " FROM documents LEFT JOIN messages USING (identity)"
+    )
+    for identity, sender, name, audience in connection.execute(query).fetchall():
         query = "SELECT checksum, body FROM documents WHERE identity = ?"
         expected, body = connection.execute(query, (identity,)).fetchone()
         if crc32(body) != expected:
             raise DatabaseError("a document does not match its checksum")
-        keys, _strengths, words, occurrences = msgspec.msgpack.decode(body)
+        keys, _, words, occurrences, *more = msgspec.msgpack.decode(body)
         sizes = np.bincount(np.frombuffer(keys, "<u4") >> GROUP_SHIFT, minlength=len(Group))
-        provenance = Provenance(sender or "")
-        splitting = splitting_of(words, Splitting.OLD)
-        document = Document(keys, tuple(sizes.tolist()), words, occurrences, provenance, splitting)
+        address, is_bulk, _, facts = more[0] if began_as == 2 else (sender or "", False, "", [])
+        provenance = _provenance(
+            address, name or "", audience or ("bulk" if is_bulk else "person"), facts
+        )
+        # Format 2 did not mark the documents that it took over, but only its own have facts.
+        reading = 1 if had_format_1 and not facts else 2
+        document = Document(keys, tuple(sizes.tolist()), words, occurrences, provenance, reading)
         query = "UPDATE documents SET checksum = ?, body = ? WHERE identity = ?"
         connection.execute(query, (*pack_document(document), identity))
-        documents[identity] = document.without_words()
-    return documents
+        yield identity, document.without_words()
+
+
+def _provenance(address: str, name: str, audience: Audience, facts: list[str]) -> Provenance:
+    """Earlier formats kept neither Reply-To nor the name of the server that checked the mail."""
+    domain = registered_domain(domain_of(address))
+    return Provenance(
+        address,
+        audience,
+        kind_of_domain(domain),
+        relayed=audience == "discussion" or names_another_writer(name, "", domain),
+        server=ANY_SERVER if facts else "",
+        authenticated="authenticated" in facts,
+        forged="forged" in facts,
+    )
 
 
 def _fit(connection: Connection, documents: dict[str, Document]) -> None:
@@ -58,15 +97,13 @@ def _fit(connection: Connection, documents: dict[str, Document]) -> None:
     if not labels.keys() <= documents.keys():
         raise DatabaseError("a lesson has no document")
     model = Model()
-    for identity, label in labels.items():
-        model.history.count(documents[identity].provenance, label, 1)
     standings = model.refit([(documents[identity], label) for identity, label in labels.items()])
     connection.executemany(
         "UPDATE lessons SET step = ?, contested = ? WHERE identity = ?",
         ((s.step, s.is_contested, identity) for identity, s in zip(labels, standings, strict=True)),
     )
     write_table(connection, "fitted", model.fitted)
-    notes = {"history": model.history, "calibration": model.calibration, "fit": model.state}
+    notes = {"own_servers": model.own_servers, "calibration": model.calibration, "fit": model.state}
     for key, value in notes.items():
         text = msgspec.json.encode(value).decode()
-        connection.execute("INSERT INTO notes VALUES (?, ?)", (key, text))
+        connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, text))

@@ -1,17 +1,18 @@
-"""Whether the model has learned enough to be trusted with moving mail, and where its bar is."""
+"""What can be known of the model without loading it, such as whether it may move mail yet."""
 
 from typing import NamedTuple
 
 from imapspam.language import Phrase
-from imapspam.scoring.threshold import Calibration
-from imapspam.scoring.verdict import Totals
+from imapspam.scoring.verdict import Calibration, Totals
 from imapspam.store.database import Database
 from imapspam.store.notes import Note
+from imapspam.text.provenance import ANY_SERVER
 
 MIN_HAM, MIN_SPAM = 40, 10
 
 TOTALS = Note("totals", Totals, Totals())
 CALIBRATION = Note("calibration", Calibration, Calibration())
+OWN_SERVERS: Note[tuple[str, ...]] = Note("own_servers", tuple[str, ...], (ANY_SERVER,))
 
 
 class Threshold(NamedTuple):

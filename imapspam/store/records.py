@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from imapspam.scoring.verdict import Label, Verdict
-from imapspam.text.audience import Audience
+from imapspam.text.provenance import Audience
 
 DAY = 86400  # times are seconds since 1970
 

@@ -5,7 +5,7 @@ from zlib import crc32
 from imapspam.store import ledger_schema
 
 APPLICATION_ID = 0x494D5350  # "IMSP"
-VERSION = 2
+VERSION = 3
 
 MODEL_TABLES = """
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

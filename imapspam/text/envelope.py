@@ -1,20 +1,26 @@
 """What the headers alone say about a message: which one it is, and who sent it to whom."""
 
 import re
+from collections.abc import Collection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from imapspam.text.addresses import addresses_in, domain_of, sender_of
-from imapspam.text.audience import Audience
 from imapspam.text.authentication import read_authentication
-from imapspam.text.domains import registered_domain
+from imapspam.text.domains import is_public_mailbox, is_well_known, registered_domain
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.identity import decoded, identity_of
 from imapspam.text.mime import leaves
+from imapspam.text.provenance import Audience, DomainKind, Provenance
 
 MAX_SUBJECT_CHARACTERS = 200
+MAX_ADDRESS_CHARACTERS = 254  # the most that SMTP allows
 MAX_REFERENCES = 20
 
+_POSTING_FIELDS = ("list-post", "mailing-list", "x-mailing-list", "x-beenthere")
+_VIA = re.compile(r"(?i)\bvia\b")
+_DOMAIN_IN_NAME = re.compile(r"\w@([\w-]++(?:\.[\w-]++)++)")
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
 _QUOTED_MESSAGE_ID = re.compile(rb"(?im)^[> \t]{0,9}(?:original-)?message-id:\s{0,9}(<[!-;=?-~]+>)")
 
@@ -24,14 +30,36 @@ class Envelope(Struct, frozen=True):
     sender: str = ""
     subject: str = ""
     replies_to: tuple[str, ...] = ()
-    forged: bool = False
-    authenticated: bool = False
-    audience: Audience = "person"
+    provenance: Provenance = Provenance()
     # Tells apart the streams of mail that one address sends: bulk mail's List-Id, or the
     # author's name where a discussion list puts its own address in From.
     mailing: str = ""
     is_bounce: bool = False
     sender_name: str = ""
+
+    def believing(self, own_servers: Collection[str]) -> "Envelope":
+        """Until this is applied, `authenticated` and `established` are only claims."""
+        return replace(self, provenance=self.provenance.believing(own_servers))
+
+    @property
+    def authenticated(self) -> bool:
+        return self.provenance.authenticated
+
+    @property
+    def established(self) -> bool:
+        return self.provenance.established
+
+    @property
+    def forged(self) -> bool:
+        return self.provenance.forged
+
+    @property
+    def relayed(self) -> bool:
+        return self.provenance.relayed
+
+    @property
+    def audience(self) -> Audience:
+        return self.provenance.audience
 
 
 class SentMail(Struct, frozen=True):
@@ -49,25 +77,46 @@ def envelope_of(headers: Headers, body: bytes) -> Envelope:
     name, sender = sender_of(headers.raw("from"))
     subject = " ".join(headers.text("subject").split())[:MAX_SUBJECT_CHARACTERS]
     references = f"{headers.raw('references')} {headers.raw('in-reply-to')}"
-    authentication = read_authentication(headers)
     name = decoded(name).strip('" ')[:MAX_SUBJECT_CHARACTERS]
-    audience, mailing = _audience(headers, name, sender)
+    provenance = read_provenance(headers)
     return Envelope(
         identity=identity_of(headers, body),
         sender=sender,
         sender_name=name,
         subject=subject.encode(errors="replace").decode(),  # half a character cannot be stored
         replies_to=tuple(_MESSAGE_ID.findall(references)[-MAX_REFERENCES:]),
-        forged=authentication.forged,
-        authenticated=authentication.vouches_for(sender),
-        audience=audience,
-        mailing=mailing,
+        provenance=provenance,
+        mailing=_mailing(headers, provenance.audience, name, sender),
         is_bounce=(
             headers.raw("content-type").lower().startswith("multipart/report")
             or sender.startswith(("mailer-daemon@", "postmaster@"))
             or headers.raw("return-path") == "<>"
         ),
     )
+
+
+def read_provenance(headers: Headers) -> Provenance:
+    name, address = sender_of(headers.raw("from"))
+    name, address = decoded(name)[:MAX_SUBJECT_CHARACTERS], address[-MAX_ADDRESS_CHARACTERS:]
+    domain, audience = registered_domain(domain_of(address)), _audience(headers, name)
+    relayed = audience == "discussion" or names_another_writer(
+        name, headers.raw("reply-to"), domain
+    )
+    return Provenance(
+        address, audience, kind_of_domain(domain), relayed, *read_authentication(headers, domain)
+    )
+
+
+def kind_of_domain(domain: str) -> DomainKind:
+    if is_public_mailbox(domain):
+        return "public-mailbox"
+    return "well-known" if is_well_known(domain) else "obscure"
+
+
+def names_another_writer(name: str, reply_to: str, domain: str) -> bool:
+    """Forms, aliases and platforms give the real writer in the display name or in Reply-To."""
+    hosts = [*_DOMAIN_IN_NAME.findall(name.lower()), *map(domain_of, addresses_in(reply_to))]
+    return bool(_VIA.search(name)) or any(registered_domain(host) != domain for host in hosts)
 
 
 def read_sent(raw: bytes) -> SentMail:
@@ -86,19 +135,25 @@ def quoted_message_ids(raw: bytes) -> tuple[str, ...]:
     return tuple(found.decode() for found in _QUOTED_MESSAGE_ID.findall(body)[:MAX_REFERENCES])
 
 
-def _audience(headers: Headers, name: str, sender: str) -> tuple[Audience, str]:
-    """Returns the audience and the mailing."""
-    posting = " ".join(
-        map(headers.raw, ("list-post", "mailing-list", "x-mailing-list", "x-beenthere"))
-    )
-    list_id = headers.raw("list-id").rpartition("<")[2].strip("> \t").lower()
-    is_thread = headers.raw("in-reply-to") and (list_id or headers.raw("list-unsubscribe"))
-    is_via = re.search(r"(?i)\bvia\b", name)
-    if "@" in posting or is_thread or (list_id and is_via):
-        return "discussion", name.lower() if is_via or sender in posting.lower() else ""
-    if list_id:
+def _audience(headers: Headers, name: str) -> Audience:
+    list_id = headers.raw("list-id")
+    is_from_list = list_id or headers.raw("list-unsubscribe")
+    is_thread = is_from_list and headers.raw("in-reply-to")
+    if "@" in _posting_addresses(headers) or is_thread or (list_id and _VIA.search(name)):
+        return "discussion"
+    return "bulk" if is_from_list or headers.raw("precedence").lower() == "bulk" else "person"
+
+
+def _mailing(headers: Headers, audience: Audience, name: str, sender: str) -> str:
+    if audience == "discussion":
+        is_lists_address = _VIA.search(name) or sender in _posting_addresses(headers)
+        return name.lower() if is_lists_address else ""
+    if list_id := headers.raw("list-id").rpartition("<")[2].strip("> \t").lower():
         # A firm's own mailing may come from any of its addresses. Another's may be a list's posts.
         owner = registered_domain(domain_of(sender))
-        return "bulk", f"{list_id} {owner if f'.{list_id}'.endswith(f'.{owner}') else sender}"
-    is_bulk = headers.raw("list-unsubscribe") or headers.raw("precedence").lower() == "bulk"
-    return "bulk" if is_bulk else "person", ""
+        return f"{list_id} {owner if f'.{list_id}'.endswith(f'.{owner}') else sender}"
+    return ""
+
+
+def _posting_addresses(headers: Headers) -> str:
+    return " ".join(map(headers.raw, _POSTING_FIELDS)).lower()

@@ -8,11 +8,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from imapspam.scoring.senders import Provenance
+from imapspam.text.envelope import read_provenance
 from imapspam.text.headers import Headers, decode_value, split_message
 from imapspam.text.links import linked_hosts
 from imapspam.text.mail import Mail, read_mail
-from imapspam.text.provenance import read_provenance
+from imapspam.text.provenance import Provenance
 from imapspam.text.words import VOWEL_SIGNS, split_words, words
 
 # Only these fields are read. Providers stamp their verdict under endless other names, and a
@@ -82,7 +82,7 @@ def tokenize_all(
         [_marks(mail.text[:MAX_MARKED_CHARACTERS]) for mail in mails],
         [_excerpt(mail.text) for mail in mails],
         [_occurrences(body if count_words else []) for body in bodies],
-        list(map(read_provenance, mails)),
+        [read_provenance(mail.headers) for mail in mails],
     )
     return list(map(Tokens, *stages))
 

@@ -99,9 +99,14 @@ class Sender(NamedTuple):
 
 
 def firm(number):
-    """Returns a firm whose name, signature and links agree."""
+    """Returns an established firm, since example.org is among the best-known domains."""
     brand = _word(random.Random(f"firm {number}"), 3)
-    return Sender(brand.title(), f"{brand}.example", f"www.{brand}.example")
+    return Sender(brand.title(), f"{brand}.example.org", f"www.{brand}.example")
+
+
+def small_firm(number):
+    sender = firm(number)
+    return sender._replace(domain=sender.domain.removesuffix(".org"))
 
 
 def person(number):
@@ -149,12 +154,12 @@ def pitch(number, sender=None, **headers):
 
 
 def good_mail(count, start=0):
-    """Returns a mix in which about three in five are self-consistent and half are strangers."""
+    """Returns a mix in which about three in five are established and half are strangers."""
     return [_any_good(number) for number in range(start, start + count)]
 
 
 def spam_mail(count, start=0):
-    """Returns a mix of imitations, pitches and scams, of which a few are self-consistent."""
+    """Returns a mix of imitations, pitches and scams, of which a few pose as small firms."""
     return [_any_spam(number) for number in range(start, start + count)]
 
 
@@ -230,7 +235,7 @@ def _any_good(number):
         sender = sender._replace(link_host=f"click.{service}")
     kind = chance.choice(BULK if chance.random() < 0.75 else NOTICES)
     if habits.random() < 0.2 and kind in BULK:
-        sender = sender._replace(name=person(who).name)
+        sender = small_firm(who)._replace(name=person(who).name)
     if habits.random() < 0.08:
         sender = sender._replace(signer=service)
     return notice(kind, number, sender)
@@ -240,7 +245,7 @@ def _any_spam(number):
     chance = random.Random(f"spam {number}")
     draw = chance.random()
     if draw < 0.03:
-        return pitch(number, firm(f"spammer {number}"))
+        return pitch(number, small_firm(f"spammer {number}"))
     if draw < 0.13:
         return forgery(chance.choice(NOTICES), number, firm(f"forged {number}"))
     if draw < 0.45:

@@ -71,7 +71,7 @@ def conclude(
         record = record._replace(reason=Reason.DELIVERED, mover=Mover.UNKNOWN, missed_at=None)
         return done._replace(record=record).then(Learn("spam", Origin.DELIVERY))
     if task in (Task.DRAGGED_SPAM, Task.UNSEEN_DRAG):
-        return done.then(Learn("spam", Origin.SLIP if record.mover == Mover.SLIP else Origin.USER))
+        return done.then(Learn("spam", Origin.USER))
     if task == Task.RESCUED_HAM:
         return done.then(Learn("ham", Origin.USER))
     if task == Task.SCREEN:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from imapspam.imap.folders import Role
 from imapspam.imap.wire import Row
 from imapspam.store.ledger import Contact
+from imapspam.store.readiness import OWN_SERVERS
 from imapspam.store.renaming import BEGAN_AS_FORMAT_1, adopt
 from imapspam.sync.desk import Desk
 from imapspam.text.envelope import Envelope, envelope_of, quoted_message_ids, read_sent
@@ -22,6 +23,7 @@ def read_arrivals(
     desk: Desk, folder: str, role: Role, uids: Collection[int]
 ) -> list[tuple[Row, Envelope]]:
     has_former = BEGAN_AS_FORMAT_1.read(desk.database)
+    own_servers = OWN_SERVERS.read(desk.database)
 
     def read(raw: bytes) -> tuple[Envelope, set[str]]:
         message = split_message(raw)
@@ -30,7 +32,7 @@ def read_arrivals(
     arrivals = []
     for row, (envelope, former) in _each(desk, folder, uids, read):
         adopt(desk.database, envelope.identity, former)
-        arrivals.append((row, envelope))
+        arrivals.append((row, envelope.believing(own_servers)))
     return (
         _with_bounces_read(desk, folder, arrivals) if role in (Role.INBOX, Role.JUNK) else arrivals
     )

@@ -7,8 +7,8 @@ from functools import lru_cache
 from imapspam.config import Account, Filter
 from imapspam.imap.folders import Role
 from imapspam.scoring.document import Document
+from imapspam.scoring.fitting import suspects
 from imapspam.scoring.likeness import Samples
-from imapspam.scoring.screening import suspects
 from imapspam.scoring.verdict import Score
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
@@ -61,7 +61,7 @@ class Adviser:
             found |= {
                 identity
                 for identity in unread
-                if _original_of(documents[identity], dragged, CLOSE_COPY)
+                if self._original_of(documents[identity], dragged, CLOSE_COPY)
             }
             opinions |= dict.fromkeys(found, Opinion(is_suspect=True))
         scored = [record for record in records if self.needs_score(record)]
@@ -109,7 +109,7 @@ class Adviser:
             opinions[record.identity] = Opinion(
                 score,
                 is_ready,
-                copy_of=_original_of(document, dragged, NEAR_COPY)
+                copy_of=self._original_of(document, dragged, NEAR_COPY)
                 if score.verdict != "ham"
                 else "",
                 is_like_kept=self._is_like_kept(record, document, senders),
@@ -142,13 +142,12 @@ class Adviser:
         found = suspects(list(self._lessons.documents(sure).values()), list(presumed.values()))
         return {identities[index] for index in found}
 
-
-def _original_of(document: Document, dragged: Samples, least: float) -> str:
-    """Returns the identity of the dragged message that this one nearly repeats, if there is one."""
-    if document.self_consistent:  # phishing copies a firm's mail, which must not follow it
-        return ""
-    identity, likeness = dragged.nearest(document)
-    return identity if likeness >= least else ""
+    def _original_of(self, document: Document, dragged: Samples, least: float) -> str:
+        """Returns the identity of the dragged message that this one nearly repeats, if any."""
+        if self._lessons.model.sender_of(document).established:
+            return ""  # phishing copies a firm's mail, which must not follow it
+        identity, likeness = dragged.nearest(document)
+        return identity if likeness >= least else ""
 
 
 def _in_spoiled_folders(cases: Mapping[str, Case], found: set[str]) -> set[str]:
