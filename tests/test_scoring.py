@@ -107,7 +107,7 @@ def threshold_for(spam_scores, good_scores=(-2.0,) * 100):
 
 def test_the_threshold_follows_the_median_spam_within_bounds():
     # Each has 0.5 / (1 + 100 / 25) for inexperience.
-    assert threshold_for([0.0, 2.0, 9.0]) == pytest.approx(0.29 * 2 + 0.1)
+    assert threshold_for([0.0, 2.0, 9.0]) == pytest.approx(0.3 * 2 + 0.1)
     assert threshold_for([-1.0]) == pytest.approx(0.1)
     assert threshold_for([9.0]) == pytest.approx(0.8 + 0.1)
 

@@ -9,6 +9,8 @@ from tests.support.models import junked, model_of
 KINDS = ("code", "reset", "parcel")
 PHISHING = [today.imitation(KINDS[n % 3], n) for n in range(14)]
 LETTERS = [today.letter(n, today.person(n % 9)) for n in range(50)]
+SCAMS = [*map(today.scam, range(10)), *map(today.pitch, range(10))]
+KEPT = today.good_mail(150)
 FIRST_NOTICES = [today.notice(kind, n) for kind in KINDS for n in range(100, 105)]
 IMITATIONS = [today.imitation(kind, n) for kind in KINDS for n in range(100, 105)]
 
@@ -81,6 +83,71 @@ def test_a_firm_stays_and_its_forgery_goes():
     real, fake = today.notice("reset", 2, bank), today.forgery("reset", 2, bank)
     model = model_of(PHISHING, [*LETTERS, today.notice("receipt", 1, bank)])
     assert junked(model, [real, fake]) == [fake.key]
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize(
+    ("firm", "kept"),
+    [(today.firm, LETTERS), (today.firm, KEPT), (today.small_firm, KEPT)],
+    ids=["among letters", "among all kinds", "a small shop"],
+)
+def test_dragged_offers_do_not_junk_the_same_addresss_notices(firm, kept, count):
+    shop = firm("shop")._replace(local_part="hello")
+    model = model_of(SCAMS + [today.notice("offer", n, shop) for n in range(count)], kept)
+    notices = [
+        today.notice(kind, n, shop, List_Unsubscribe=unsubscribe)
+        for kind in today.NOTICES
+        for n, unsubscribe in enumerate([None, "<https://shop.example>"] * 3)
+    ]
+    assert junked(model, notices) == []
+
+
+def test_a_relays_good_name_does_not_cover_its_writers():
+    def relayed(mail, number):
+        sender = f'"w{number}@far.example via Alias" <relay@example.net>'
+        return mail(number, From=sender, Authentication_Results="mx.example.com; dmarc=pass")
+
+    model = model_of(SCAMS, KEPT + [relayed(today.letter, n) for n in range(10)])
+    assert len(junked(model, [relayed(today.scam, n) for n in range(100, 106)])) == 6
+    assert junked(model, [relayed(today.letter, n) for n in range(100, 106)]) == []
+
+
+@pytest.mark.parametrize(
+    ("firm", "kept"),
+    [(today.firm, LETTERS), (today.small_firm, KEPT)],
+    ids=["established", "small"],
+)
+def test_dragged_confirmations_from_real_helpdesks_do_not_junk_first_codes(firm, kept):
+    tickets = [
+        today.notice("code", n, today.firm(f"desk {n}"), Subject=f"Request {n} received")
+        for n in range(8)
+    ]
+    first = [today.notice(kind, n, firm(n)) for kind in ("code", "reset") for n in range(3)]
+    assert junked(model_of(SCAMS + tickets, kept), first) == []
+
+
+def invitation(number, title):
+    page = "You have been invited. Going? Yes No Maybe. Change your notifications in the calendar."
+    event = f"BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nSUMMARY:{title}\r\nEND:VEVENT\r\nEND:VCALENDAR"
+    parts = f"text/html\r\n\r\n<p>{page}</p>", f"text/calendar\r\n\r\n{event}"
+    return multipart(number, f"Invitation: {title}", parts)
+
+
+def scan(number, title):
+    return multipart(number, title, [f'application/pdf; name="{number}.pdf"\r\n\r\n%PDF-1.4'])
+
+
+def multipart(number, subject, parts):
+    body = "".join(f"--b\r\nContent-Type: {part}\r\n" for part in parts) + "--b--"
+    return make("novel", number, body, Subject=subject, Content_Type="multipart/mixed; boundary=b")
+
+
+@pytest.mark.parametrize(("wrapper", "count"), [(invitation, 1), (scan, 2)])
+def test_a_template_or_file_type_alone_junks_nothing(wrapper, count):
+    dragged = [wrapper(n, "Your unclaimed fund") for n in range(12)]
+    real = [wrapper(100 + n, topic) for n, topic in enumerate(today.TOPICS.split()[:10])]
+    assert junked(model_of(SCAMS + dragged[:count], KEPT), real) == []
+    assert junked(model_of(SCAMS + dragged[:11], KEPT), dragged[11:]) == ["novel-11"]
 
 
 def test_one_correction_leaves_unrelated_mail_where_it_was():

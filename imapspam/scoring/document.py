@@ -40,6 +40,7 @@ class Document(Struct, frozen=True, array_like=True):
     provenance: Provenance = Provenance()
     reading: int = READING
     is_notice: bool = False  # a code, alert, receipt or the like
+    is_wrapper: bool = False  # an invitation, or a file without words
 
     @property
     def keys(self) -> Keys:
@@ -100,6 +101,7 @@ def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
             " ".join(tokens.occurrences),
             struct.pack(f"<{len(tokens.occurrences)}H", *tokens.occurrences.values()),
             tokens.provenance,
+            is_wrapper=tokens.is_wrapper,
         )
         for tokens, own_sizes, (start, end) in zip(
             messages, sizes.tolist(), pairwise([0, *ends]), strict=True

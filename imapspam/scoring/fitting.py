@@ -36,6 +36,7 @@ CONTESTED_BELOW = -1.6  # wrong drags score about -2, and a new kind of spam rar
 # The more wrong drags there are, the better they hide. So that limit moves this share of the way to
 # zero as the contested lessons grow to this many.
 MOST_STRICTNESS, MANY_DOUBTS = 0.8, 200
+LEAST_WRAPPERS = 10  # fewer would teach only that invitations or attachments are spam
 LEAST_SPAM = 5  # fewer spam lessons cannot tell what spam is like
 SWAMPING_SPAM = 8  # lessons from an address for each good one, from which it sends no good mail
 
@@ -204,14 +205,21 @@ def _contest(
     make their ordinary mail look like spam. This goes in rounds, until no lesson changes sides.
     """
     in_spam, in_good = (Counter(s.address for s in kind if s.address) for kind in (senders, good))
-    is_known = np.array(
-        [in_spam[s.address] < SWAMPING_SPAM * in_good[s.address] for s in senders], bool
-    )
-    limits = np.where(is_known, 0, CONTESTED_BELOW if len(senders) >= LEAST_SPAM else -np.inf)
-    # Spam from a sender of good mail starts out doubted, so that wrong drags cannot vouch for
-    # each other. Once a score confirms a doubt, that lesson speaks as good mail, which exposes
+    limits = np.full(len(senders), CONTESTED_BELOW if len(senders) >= LEAST_SPAM else -np.inf)
+    for index, sender in enumerate(senders):
+        dragged = in_spam[sender.address]
+        is_mailing = sender.authenticated and sender.audience == "bulk" and dragged > 1
+        # A firm's address is given the benefit of one good lesson.
+        kept = max(in_good[sender.address], int(sender.established or is_mailing))
+        if dragged < SWAMPING_SPAM * kept:
+            limits[index] = 0
+    is_wrapper = np.array([document.is_wrapper for document in spam.documents], bool)
+    if is_wrapper.sum() < LEAST_WRAPPERS:
+        limits[is_wrapper] = np.inf
+    # What is more likely unwanted than spam starts out doubted, so that such lessons cannot vouch
+    # for each other. Once a score confirms a doubt, that lesson speaks as good mail, which exposes
     # others like it.
-    doubted = is_known
+    doubted: Mask = limits >= 0
     for done in range(MAX_ROUNDS):
         as_good = int(doubted.sum()) if done else 0
         strictness = MOST_STRICTNESS * math.sqrt(min(as_good / MANY_DOUBTS, 1))

@@ -129,8 +129,10 @@ class Batch:
 
     def provisional_standing(self, index: int, label: Label) -> Standing:
         """Returns the standing that a new lesson has until the next refit."""
-        model = self._model
-        value = self._evidence_of(index) - weighted.credit(model.sender_of(self.documents[index]))
+        model, document = self._model, self.documents[index]
+        if label == "spam" and document.is_wrapper:
+            return Standing(is_contested=True)  # only a fit can tell whether it may count
+        value = self._evidence_of(index) - weighted.credit(model.sender_of(document))
         shortfall = weighted.wanted_margin(model.totals.spam) - _signed(value, label)
         [squared_length] = self._layout(index).squared_lengths().tolist()
         return Standing(weighted.next_step(0, shortfall, squared_length))

@@ -12,6 +12,7 @@ from imapspam.text.envelope import read_provenance
 from imapspam.text.headers import Headers, decode_value, split_message
 from imapspam.text.links import linked_hosts
 from imapspam.text.mail import Mail, read_mail
+from imapspam.text.mime import Kind
 from imapspam.text.provenance import Provenance
 from imapspam.text.words import VOWEL_SIGNS, split_words, words
 
@@ -31,6 +32,7 @@ FIRST_BYTES, LAST_BYTES = 500, 300
 MAX_FIELD_WORDS, MAX_HEADER_TOKENS, MAX_HOSTS, MAX_MARKED_CHARACTERS = 40, 800, 50, 3000
 # Each of these amounts of hidden text, in characters, gives a token. A preview line is shorter.
 HIDDEN_MASSES = (250, 500, 1000)
+MOST_CHARACTERS_OF_A_WRAPPER = 40  # such as "Sent from my phone"
 
 _VERDICT = (
     r"(?:(?:suspected|possible|probable|likely|bulk)[ _-]?)?(?:spam|junk)|(?:疑似)?垃圾[邮郵]件"
@@ -64,6 +66,7 @@ class Tokens(NamedTuple):
     excerpt: bytes  # the body's two ends, to be cut into 4-grams
     occurrences: Counter[str]  # every body word of two or more characters
     provenance: Provenance = Provenance()
+    is_wrapper: bool = False
 
 
 def tokenize(raw: bytes) -> Tokens:
@@ -83,8 +86,15 @@ def tokenize_all(
         [_excerpt(mail.text) for mail in mails],
         [_occurrences(body if count_words else []) for body in bodies],
         [read_provenance(mail.headers) for mail in mails],
+        list(map(_is_wrapper, mails)),
     )
     return list(map(Tokens, *stages))
+
+
+def _is_wrapper(mail: Mail) -> bool:
+    """Tells an invitation, or a file sent without words. Those look alike whoever sends them."""
+    is_wordless = len(mail.text) <= MOST_CHARACTERS_OF_A_WRAPPER
+    return any(part.kind is Kind.CALENDAR or (is_wordless and part.filename) for part in mail.parts)
 
 
 def _word_tokens(mail: Mail, body: list[str]) -> set[str]:
