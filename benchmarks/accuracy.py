@@ -4,20 +4,36 @@ import argparse
 import random
 import tempfile
 from pathlib import Path
+from statistics import mean
 
-from benchmarks.common import Bogofilter, entries, errors, evaluate, train_and_classify
+from benchmarks.common import (
+    Bogofilter,
+    as_delivered,
+    entries,
+    errors,
+    evaluate,
+    mislabelled,
+    shuffled,
+    train_and_classify,
+)
 from imapspam.evaluation.corpus import Entry
 from imapspam.evaluation.measures import Result, measures
-from imapspam.files.sources import Source
 from imapspam.scoring.verdict import Score
-from tests.support import today
+from tests.support.box import Box
+from tests.support.dovecot import Dovecot
+from tests.support.user import SEEN
 
 GOOD_LESSONS, LATER = 1000, 1000
+FIRST_DAY, ORDERS = 200, range(1, 6)
 STARTS = (0, 300, 600, 900)  # good messages passed over before the lessons begin
 
 
+def measured(results):
+    return measures([Result(Entry(None, label), Score(*score)) for label, *score in results])
+
+
 def figures(results):
-    found = measures([Result(Entry(None, label), Score(*score)) for label, *score in results])
+    found = measured(results)
     lost, missed = errors(results)
     return (
         f"1-ROCA {found['1-ROCA']:.4%}, accuracy {found['accuracy']:.2%}, lost {lost}, missed "
@@ -54,21 +70,47 @@ def few_good(corpus):
     print(f"  50 good and 1,000 spam lessons: {outcome(results)}")
 
 
-def made_up_mail():
-    """Five small mailboxes of today's kinds. Each message is scored, then learned."""
-    results = []
-    for seed in range(5):
-        kinds = {"ham": today.good_mail(250, 250 * seed), "spam": today.spam_mail(250, 250 * seed)}
-        with tempfile.TemporaryDirectory() as folder:
-            corpus = []
-            for label, messages in kinds.items():
-                for mail in messages:
-                    path = Path(folder, f"{label}-{mail.key}")
-                    path.write_bytes(mail.raw)
-                    corpus.append(Entry(Source(mail.key, str(path)), label))
-            random.Random(seed).shuffle(corpus)
-            results += evaluate(corpus)[100:]
-    print(f"made-up mail of today, after the first 100: {outcome(results)}")
+def small_mailbox(corpus):
+    """Means over five orders of a corpus that is about as large as one person's mailbox."""
+    orders = [shuffled(corpus, seed) for seed in ORDERS]
+    rows = {
+        "score then learn, after the first 100": [evaluate(order)[100:] for order in orders],
+        "200 learned": [train_and_classify(o[:FIRST_DAY], o[FIRST_DAY:]) for o in orders],
+        "200 learned, five spam as good": [
+            train_and_classify(mislabelled(o[:FIRST_DAY]), o[FIRST_DAY:]) for o in orders
+        ],
+    }
+    for name, runs in rows.items():
+        caught, ranking = (mean(measured(run)[key] for run in runs) for key in ("recall", "1-ROCA"))
+        lost = mean(errors(run)[0] for run in runs)
+        spam, good = (
+            mean(mean(verdict == "ham" for own, _, verdict in run if own == label) for run in runs)
+            for label in ("spam", "ham")
+        )
+        print(
+            f"  {name}: caught {caught:.1%}, lost {lost:.1f}, 1-ROCA {ranking:.3%}; "
+            f"called ham: {spam:.1%} of spam, {good:.1%} of good mail",
+            flush=True,
+        )
+
+
+def first_run(corpus):
+    """Over IMAP: a first run on 200 messages, and then one pass over all the rest."""
+    order = shuffled(corpus, ORDERS[0])
+    old, new = order[:FIRST_DAY], order[FIRST_DAY:]
+    with (
+        Dovecot() as dovecot,
+        tempfile.TemporaryDirectory() as folder,
+        Box.on(dovecot, Path(folder)) as box,
+    ):
+        box.user.deliver(*map(as_delivered, labelled(old, "spam")), to="junk")
+        box.user.deliver(*map(as_delivered, labelled(old, "ham")), flags=[SEEN])
+        box.once()
+        box.user.deliver(*map(as_delivered, new))
+        box.once()
+        junk = {key for _, key, _ in box.user.rows("junk")}
+    results = [(e.label, 0, "spam" if e.source.name in junk else "ham") for e in new]
+    print(f"  over IMAP: {outcome(results)}")
 
 
 def labelled(corpus, label):
@@ -88,21 +130,18 @@ def methods(corpus):
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (score_then_learn, bogofilter, few_spam, few_good, methods)
-    }
+    usual = score_then_learn, bogofilter, few_spam, few_good, methods
+    parts = {part.__name__: part for part in (*usual, small_mailbox, first_run)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", nargs="*", type=Path, help="with none, mail is made up")
+    parser.add_argument("corpora", nargs="+", type=Path)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--skip", type=int, default=0, help="leave out this many first messages")
     parser.add_argument("--shuffle", type=int, metavar="SEED", help="put the mail in another order")
     arguments = parser.parse_args()
-    if not arguments.corpora:
-        made_up_mail()
     for path in arguments.corpora:
         print(path.name)
         corpus = entries(path)[arguments.skip :]
         if arguments.shuffle is not None:
-            random.Random(arguments.shuffle).shuffle(corpus)
-        for name in [arguments.only] if arguments.only else parts:
-            parts[name](corpus)
+            corpus = shuffled(corpus[:10_000], arguments.shuffle)
+        for part in [parts[arguments.only]] if arguments.only else usual:
+            part(corpus)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import random
 import subprocess
 import tempfile
 import time
@@ -16,6 +17,21 @@ from tests.support.mail import Mail
 def entries(corpus, limit=None):
     """`corpus` is a folder that holds full/index."""
     return read_index(Path(corpus, "full/index").absolute(), limit)
+
+
+def shuffled(corpus, seed):
+    order = list(corpus)
+    random.Random(seed).shuffle(order)
+    return order
+
+
+def mislabelled(lessons):
+    """The same lessons, with the first five spam labelled good."""
+    wrong = [index for index, lesson in enumerate(lessons) if lesson.label == "spam"][:5]
+    return [
+        lesson._replace(label="ham") if index in wrong else lesson
+        for index, lesson in enumerate(lessons)
+    ]
 
 
 def write_index(folder, chosen):
