@@ -32,7 +32,6 @@ SENDER = "shop@far.example"
 SPAM, GOOD = Opinion(Score(2, "spam"), is_ready=True), Opinion(Score(-1, "ham"), is_ready=True)
 READ = frozenset({"\\seen"})
 SETTLING = Context(NOW, settle_before=NOW - 3 * DAY)
-VISITED = Context(NOW, Signs(junk_visitors=1))
 FIRST_RUN = Context(NOW, is_first_run=True)
 
 
@@ -57,7 +56,9 @@ def gone(role):
 
 
 def record(state, **details):
-    base = Record("id", State(state), Reason.SCORE, SENDER, "", False, False, 0, 0, NOW - 4 * DAY)
+    base = Record(
+        "id", State(state), Reason.SCORE, SENDER, "", False, False, 0, *[NOW - 4 * DAY] * 2
+    )
     return base._replace(**details)
 
 
@@ -127,8 +128,12 @@ EVENTS = {
     ],
     "Old mail turns up in the inbox": [Row(case(None, new("inbox", is_old=True)), "kept")],
     "New mail that may have been rescued unseen": [
-        Row(case(None, new("inbox", is_out_of_order=True)), "waiting", context=VISITED),
-        Row(case(None, new("inbox")), "waiting", context=VISITED),
+        Row(case(None, new("inbox", is_out_of_order=True)), "waiting"),
+        Row(
+            case(None, new("inbox", is_out_of_order=True)),
+            "moving move",
+            senders=Senders(block=[SENDER]),
+        ),
         Row(case(None, new("inbox", ["imapspam-moved"])), "waiting"),
     ],
     "You drag a message to Junk": [

@@ -69,14 +69,23 @@ def test_old_or_handled_mail_is_left(box):
     assert [number for number in range(1, 6) if places[f"spam-{number}"] == ["junk"]] == [2]
 
 
-@pytest.mark.parametrize("style", ["move", "copy"])
-def test_a_rescue_between_two_runs_is_left(box, style):
-    box.user.deliver(spam(1), to="junk", date=ago(hours=1))
-    box.user.drag(spam(1), "junk", "inbox", style)
-    box.user.deliver(spam(2), to="junk")  # without UIDNEXT, only a later UID shows the gap
-    box.user.deliver(spam(3))
+@pytest.mark.parametrize("trace", ["a deleted copy", "its date", "being read"])
+def test_a_rescue_between_two_runs_is_left_if_it_leaves_a_trace(box, trace):
+    date = ago(hours=1) if trace == "its date" else None
+    box.user.deliver(spam(1), to="junk", date=date, flags=[SEEN] * (trace == "being read"))
+    box.user.deliver(spam(2))
+    box.user.drag(spam(1), "junk", "inbox", "copy" if trace == "a deleted copy" else "move")
+    box.user.deliver(spam(3, From="other@spam.example"))
     box.run()
-    assert (box.user.where(spam(1)), box.user.where(spam(3))) == (["inbox"], ["junk"])
+    assert box.places(spam(1), spam(3)) == "inbox junk"
+
+
+def test_a_rescue_that_leaves_no_trace_is_junked_once_more_and_the_second_is_final(box):
+    box.user.deliver(spam(1), to="junk")
+    for place in ("junk", "inbox"):
+        box.user.drag(spam(1), "junk", "inbox")
+        box.run()
+        assert box.places(spam(1)) == place
 
 
 def test_a_drag_into_junk_is_learned_in_every_style(box):

@@ -160,17 +160,10 @@ class History(RuleBasedStateMachine):
     @precondition(lambda self: self.other and not self.unseen)
     @rule(style=st.sampled_from(["move", "copy"]))
     def rescue_what_the_second_machine_junked(self, style):
-        if self.box.relay.profile.no_uidnext:  # only an arrival shows the gaps so far
-            self.arrive("good", "own", read=True)
-            self.finished_pass()
         message = spam(len(self.mail))
         self.other.once()
         self.user.deliver(message)
         self.other.once()
-        if self._is_spared_by(self.other, message):
-            self._track(message, "inbox")
-            self.to_be_junked.add(message.key)
-            return
         self._track(message, "junk")
         self._drag(message.key, "inbox", style)
         self.knows_lessons = False  # the first machine may never learn of it
@@ -220,9 +213,8 @@ class History(RuleBasedStateMachine):
         self.box.once()
         places = self.user.places()
         for key in self.to_be_junked:
-            if not self._is_spared_by(self.box, self.mail[key]):
-                self.place[key] = "junk"
-                self.was_junk.add(key)
+            self.place[key] = "junk"
+            self.was_junk.add(key)
         self.to_be_junked, self.unseen, self.filed = set(), set(), 0
         self.junk_is_new = self.awaits_survey = False
         assert {k: places[k] for k in self.place} == {
@@ -260,19 +252,15 @@ class History(RuleBasedStateMachine):
             line for line in self.box.export().splitlines() if line.startswith("token")
         ] == recount
 
-    def _is_spared_by(self, machine, message):
-        """Without UIDNEXT, a machine sees the other's move late, and may take it for a rescue."""
-        if not (self.other and self.box.relay.profile.no_uidnext):
-            return False
-        query = "SELECT reason FROM messages WHERE identity = ?"
-        return machine.sql(query, read_envelope(message.raw).identity) == [("maybe-rescued",)]
-
     def _track(self, message, place):
         self.mail[message.key], self.place[message.key] = message, place
         self.in_play.append(message.key)
         self.unseen.add(message.key)
 
     def _drag(self, key, target, style):
+        # Without keywords, a rescue is known to another machine or a backup only by being read.
+        if self.place[key] == "junk" and not self.box.relay.profile.keywords:
+            self.user.flag(self.mail[key], SEEN, folder="junk")
         self.user.drag(self.mail[key], self.place[key], target, style)
         self.place[key] = target
         self.unseen.add(key)

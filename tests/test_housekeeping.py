@@ -178,6 +178,7 @@ def test_a_correspondents_old_message_is_relabelled(box, monkeypatch):
 
 def test_a_possible_rescue_survives_settling_and_a_sweep(box):
     box.user.deliver(spam(1), to="junk", date=datetime.now(UTC) - timedelta(hours=1))
+    box.user.deliver(good(1))
     box.user.drag(spam(1), "junk", "inbox")
     box.once()
     box.user.flag(spam(1), SEEN)

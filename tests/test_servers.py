@@ -35,8 +35,9 @@ def test_junk_is_found_by_name(new_box, junk):
         ({"INBOX.Junk": "", "INBOX.Trash": "", "INBOX.Trash.Old": ""}, "junk trash trash"),
         (
             {"Junk": "", "Odd": "\\junk", "Odd.Sub": "", "Work.Spam": ""},
-            "ignored junk ignored ignored",
+            "junk junk ignored ignored",
         ),
+        ({"Bulk": "", "Spam": "\\junk"}, "ignored junk"),
         ({"&V4NXPnux-": ""}, "trash"),
         ({"&V4NXPnux-": "", "&XfJSIJZk-": ""}, "junk trash"),
         ({"&Xn9USpCuTvY-": "", "R&D x": ""}, "ignored other"),

@@ -45,6 +45,7 @@ REASONS = {
         Phrase("you may have just taken it out of Junk"),
     ),
     Reason.OLD: (Phrase("old"), Phrase("it is old mail that was filed there")),
+    Reason.FILED: (Phrase("filed"), Phrase("it arrived in a folder that is not filtered")),
     Reason.UNREADABLE: (Phrase("unreadable"), Phrase("it could not be fetched or read")),
     Reason.FIRST_RUN: (Phrase("first-run"), Phrase("it was there before the filter looked")),
     Reason.SUSPECT: (

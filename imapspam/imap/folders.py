@@ -58,7 +58,7 @@ def has_junk_flag(listing: Sequence[Listed]) -> bool:
 def assign_roles(
     listing: Sequence[Listed], account: Account, namespaces: Namespaces = _NO_NAMESPACES
 ) -> dict[str, Role]:
-    """Returns the role of every folder that can be opened. At most one is Junk."""
+    """Returns the role of every folder that can be opened. We move spam to the first Junk."""
     folders = [
         folder
         for folder in sorted(listing, key=lambda folder: folder.name)
@@ -73,12 +73,12 @@ def assign_roles(
     }
     configured = _configured(folders, account)
     roles |= configured
-    junk = _junk_folder(folders, paths, roles, configured)
+    junks = _junk_folders(folders, paths, roles, configured)
     for name, role in roles.items():
         if role == Role.JUNK:
             roles[name] = Role.IGNORED
-    if junk:
-        roles[junk] = Role.JUNK
+    in_order = dict.fromkeys(junks, Role.JUNK)
+    roles = in_order | roles | in_order
     for folder in folders:  # parents sort before their children
         parent = folder.name.rpartition(folder.delimiter)[0] if folder.delimiter else ""
         inherited = roles.get(parent)
@@ -144,12 +144,13 @@ def _is_same_name(one: str, other: str) -> bool:
     return composed[0] == composed[1]
 
 
-def _junk_folder(
+def _junk_folders(
     folders: Sequence[Listed],
     paths: dict[str, list[str]],
     roles: dict[str, Role],
     configured: dict[str, Role],
-) -> str | None:
+) -> list[str]:
+    """The server may flag one folder while a phone files into another, so there can be several."""
     candidates = [folder for folder in folders if roles[folder.name] == Role.JUNK]
     if not candidates and list(roles.values()).count(Role.TRASH) > 1:  # another is the Trash
         candidates = [
@@ -164,4 +165,11 @@ def _junk_folder(
         flagged = bool(folder.flags & _FLAGS[Role.JUNK])
         return folder.name not in configured, not flagged, rank_of(paths[folder.name][-1])
 
-    return min(candidates, key=preference).name if candidates else None
+    def is_surely_junk(folder: Listed) -> bool:
+        is_plainly_named = "bulk" not in folder.name.lower()  # which may also mean newsletters
+        return has_junk_flag([folder]) or (
+            is_plainly_named and Role.JUNK not in configured.values()
+        )
+
+    ranked = sorted(candidates, key=preference)
+    return [folder.name for folder in (*ranked[:1], *filter(is_surely_junk, ranked[1:]))]

@@ -47,6 +47,7 @@ def recent_decisions(
         if search.casefold()
         in f"{record.sender_name} <{record.sender}>\n{record.subject}".casefold()
         and (search or record.state != State.KEPT or record.reason != Reason.FIRST_RUN)
+        and record.reason != Reason.FILED
     ][:MAX_REVIEWED]
     identities = [record.identity for record in records]
     documents, places = lessons.documents(identities), ledger.places(identities)

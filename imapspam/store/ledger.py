@@ -54,9 +54,9 @@ class Ledger:
     def presumed(self) -> list[Record]:
         return self._where("presumed")
 
-    def in_state(self, *states: State, seen_after: float = 0) -> set[str]:
-        query = "SELECT identity FROM messages WHERE state = ? AND seen_at > ?"
-        return {found for state in states for found in self._db.column(query, state, seen_after)}
+    def in_state(self, *states: State, since: float = 0) -> set[str]:
+        query = "SELECT identity FROM messages WHERE state = ? AND changed_at > ?"
+        return {found for state in states for found in self._db.column(query, state, since)}
 
     def watched(self) -> set[str]:
         return set(self._db.column("SELECT identity FROM messages WHERE watched"))
@@ -75,8 +75,8 @@ class Ledger:
 
     def due(self, before: float) -> set[str]:
         """Returns the unsettled messages that have lain where they are since before this time."""
-        query = "SELECT identity FROM messages WHERE state IN (?, ?) AND changed_at < ?"
-        return set(self._db.column(query, State.WAITING, State.JUNKED, before))
+        query = "SELECT identity FROM messages WHERE state IN (?, ?, ?) AND changed_at < ?"
+        return set(self._db.column(query, State.WAITING, State.FILED, State.JUNKED, before))
 
     def half_dragged(self, inbox: str) -> set[str]:
         """Returns the junk that has a copy in the inbox too, or a fresh one elsewhere."""
@@ -107,7 +107,7 @@ class Ledger:
         query = (
             "SELECT identity, sender, mailing, seen_at, label IS NOT NULL FROM messages"
             " LEFT JOIN lessons USING (identity) WHERE (label = 'ham' AND NOT watched"
-            " OR label IS NULL AND was_read AND NOT presumed AND state IN ('waiting', 'kept')"
+            " OR label IS NULL AND was_read AND NOT presumed AND state IN ('waiting', 'filed', 'kept')"
             " AND EXISTS (SELECT 1 FROM copies JOIN folders ON name = folder"
             " WHERE identity = messages.identity AND role != 'trash')) AND sender IN"
         )

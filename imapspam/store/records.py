@@ -11,6 +11,7 @@ DAY = 86400  # times are seconds since 1970
 
 class State(StrEnum):
     WAITING = "waiting"  # arrived in the inbox, and has not settled
+    FILED = "filed"  # arrived in another folder, and has not settled
     KEPT = "kept"  # has settled outside Junk
     MOVING = "moving"  # we are moving it to Junk
     JUNKED = "junked"  # we moved it, and it has not settled
@@ -38,6 +39,7 @@ class Reason(StrEnum):
     TOUCHED = "already-read"
     MAYBE_RESCUED = "maybe-rescued"
     OLD = "old"
+    FILED = "filed"
     UNREADABLE = "unreadable"
     FIRST_RUN = "first-run"
     SUSPECT = "suspect"
@@ -83,7 +85,6 @@ class Task(StrEnum):
     FIRST_SPAM = "first-spam"  # was in Junk before the first run
     DELIVERED_SPAM = "delivered-spam"
     DRAGGED_SPAM = "dragged-spam"
-    UNSEEN_DRAG = "unseen-drag"  # or the move of a machine that cannot set keywords
     RESCUED_HAM = "rescued-ham"
 
 

@@ -1,18 +1,20 @@
 """What observing hands to deciding."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from imapspam.imap.folders import Role
 from imapspam.store.ledger import Contact
-from imapspam.store.records import Copy, Cursor, Lesson, Record
+from imapspam.store.records import DAY, Copy, Cursor, Lesson, Record
 
 if TYPE_CHECKING:
     from imapspam.text.envelope import Envelope
 
 TOUCHED_FLAGS = frozenset({"\\seen", "\\answered", "\\flagged", "\\draft"})
 KEYWORD_PREFIX = "imapspam-"  # of the keywords that we set on what we move
+# After a correction, this much of the inbox's past is judged again, and this much of Junk's.
+INBOX_HINDSIGHT, JUNK_HINDSIGHT = 3 * DAY, 14 * DAY
 # Where a user may keep mail that they want.
 KEEPING_ROLES = (Role.INBOX, Role.ARCHIVE, Role.ALL, Role.OTHER)
 
@@ -35,8 +37,8 @@ class Sighting(NamedTuple):
     envelope: "Envelope | None" = None
     date: float = 0
     size: int = 0
-    is_old: bool = False  # reached the server well before our last pass
-    is_out_of_order: bool = False  # dated earlier than mail ahead of it, as a rescue would be
+    is_old: bool = False  # reached the server before our last pass, so it was not delivered here
+    is_out_of_order: bool = False  # dated well before an arrival ahead of it, as a rescue can be
 
     @property
     def may_be_live(self) -> bool:
@@ -84,17 +86,6 @@ class Case(NamedTuple):
         return any(sighting.may_be_live for sighting in self.at(*roles))
 
 
-def newcomers_in(cases: Iterable[Case], *roles: Role) -> list[Sighting]:
-    """Returns one copy of each new message that has arrived in these places, and in no inbox."""
-    return [
-        arrivals[0]
-        for case in cases
-        if not case.record
-        and (arrivals := case.arrivals_in(*roles))
-        and not (arrivals[0].is_old or case.at(Role.INBOX))
-    ]
-
-
 class Shelf(NamedTuple):
     """What is known of one of the user's own folders, any of which might be their Trash."""
 
@@ -105,15 +96,11 @@ class Shelf(NamedTuple):
 
 
 class Signs(NamedTuple):
-    """What the folders as a whole show. A visitor came and went between two looks."""
+    """What the folders as a whole show."""
 
-    junk_visitors: int = 0
-    inbox_visitors: int = 0
-    junk_hides_visitors: bool = False  # without UIDNEXT, only a later arrival shows a gap
     junk_has_unreadable: bool = False
     junk_size: int = 0  # at the previous look
     junk_is_new: bool = False  # was rebuilt, renamed or replaced
-    shrunk: str = ""  # the folder that lost mail, if it is the only one beside the inbox
     shelves: Mapping[str, Shelf] = {}
 
 

@@ -7,7 +7,7 @@ from imapspam.store.ledger import Ledger
 from imapspam.store.notes import Note
 from imapspam.store.readiness import read_totals
 from imapspam.store.records import DAY
-from imapspam.sync.cases import Observation, newcomers_in
+from imapspam.sync.cases import Observation
 from imapspam.sync.observe.survey import Scope
 
 # Every folder is looked at this often, and at each pass for this long after Junk loses a message.
@@ -18,7 +18,6 @@ SCREENING_STEP = 0.1  # presumed lessons are screened again when the spam change
 _LAST_PASS: Note[float | None] = Note("last_pass", float, None)
 _LAST_SURVEY = Note("last_survey", float, 0.0)
 _JUNK_LOST_MAIL = Note("junk_lost_mail", float, 0.0)
-_MET_ELSEWHERE = Note("met_elsewhere", int, 0)
 _ALLOWED: Note[list[str] | None] = Note("allowed", list[str], None)
 _SPAM_AT_SCREENING: Note[int | None] = Note("spam_at_screening", int, None)
 
@@ -37,7 +36,6 @@ def scope_of(database: Database, settings: Filter, now: float, may_settle: bool)
         settle_before=now - period if may_settle and not surveyed_lately else 0,
         searching=0 <= now - _JUNK_LOST_MAIL.read(database) < SURVEY_SECONDS,
         allow_changed=allowed is not None and not set(settings.allow) <= set(allowed),
-        met_elsewhere=_MET_ELSEWHERE.read(database),
     )
 
 
@@ -54,10 +52,6 @@ def note_round(
         for case in seen.cases.values()
     ):
         _JUNK_LOST_MAIL.write(database, now)
-    if any(case.arrivals_in(Role.INBOX) for case in seen.cases.values()):
-        _MET_ELSEWHERE.write(database, 0)
-    elif met := newcomers_in(seen.cases.values(), Role.JUNK, Role.TRASH, Role.ARCHIVE, Role.OTHER):
-        _MET_ELSEWHERE.write(database, scope.met_elsewhere + len(met))
     if scope.settle_before:
         _LAST_SURVEY.write(database, now)
         Ledger(database).prune(now - LEDGER_PERIOD)

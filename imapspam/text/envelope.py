@@ -120,9 +120,18 @@ def names_another_writer(name: str, reply_to: str, domain: str) -> bool:
 
 
 def read_sent(raw: bytes) -> SentMail:
+    """An automatic reply goes to spammers too, so it gives no recipient and no Message-ID."""
     headers, _ = split_message(raw)
+    sender = sender_of(headers.raw("from"))[1]
+    is_automatic = (
+        not (headers.raw("auto-submitted") or "no").lower().startswith("no")
+        or headers.raw("precedence").lower() == "auto_reply"
+        or headers.raw("x-autoreply")
+    )
+    if is_automatic:
+        return SentMail(sender, [], [])
     return SentMail(
-        sender_of(headers.raw("from"))[1],
+        sender,
         [address for name in ("to", "cc", "bcc") for address in addresses_in(headers.raw(name))],
         _MESSAGE_ID.findall(headers.raw("message-id")),
     )

@@ -16,7 +16,6 @@ from imapspam.sync.observe.opinions import Adviser
 # Each stage is concluded knowing the lessons of those before it.
 STAGES = (
     (Task.DRAGGED_SPAM, Task.RESCUED_HAM),
-    (Task.UNSEEN_DRAG,),
     (Task.DELIVERED_SPAM, Task.FIRST_SPAM),
     (Task.SCREEN, Task.SETTLE_HAM, Task.SETTLE_SPAM),
     (Task.JUDGE, Task.RECONSIDER),

@@ -1,6 +1,8 @@
 """The only changes that we make to a mailbox."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from itertools import groupby
 
 from imapspam.imap.folders import INBOX, Role
 from imapspam.store.records import Cursor, Mover, Record
@@ -15,19 +17,22 @@ ABANDONED_CLAIM = 3600  # seconds after which another machine is taken to have g
 
 def carry_out(desk: Desk, seen: Observation, decisions: Collection[Decision]) -> bool:
     """Returns whether there was anything to move."""
-    outbound, inbound = (_by_uid(decisions, kind) for kind in (Move, Return))
-    if desk.is_rehearsal:
-        _report(desk, outbound, desk.report.moved)
-        _report(desk, inbound, desk.report.returned)
-        return False
-    inbox, junk = seen.cursors[INBOX], seen.cursors[desk.listing.folders(Role.JUNK)[0]]
-    for folder in (inbox, junk):
-        _remove_originals(desk, folder, decisions)
-    if outbound:
-        _report(desk, _transfer(desk, outbound, inbox, junk), desk.report.moved)
-    if inbound:
-        _report(desk, _transfer(desk, inbound, junk, inbox), desk.report.returned)
-    return bool(outbound or inbound)
+    moves = [
+        (d, action) for d in decisions for action in d.actions if isinstance(action, Move | Return)
+    ]
+    if not desk.is_rehearsal:
+        _remove_originals(desk, seen, decisions)
+    routes: dict[tuple[str, str], dict[int, Record]] = defaultdict(dict)
+    junk = next(iter(desk.listing.folders(Role.JUNK)), "")
+    for decision, action in moves:
+        for copy in action.originals:
+            target = junk if isinstance(action, Move) else INBOX
+            routes[copy.folder, target][copy.uid] = decision.record
+    for (source, target), records in sorted(routes.items()):
+        if not desk.is_rehearsal:
+            records = _transfer(desk, records, seen.cursors[source], seen.cursors[target])
+        _report(desk, records, desk.report.returned if target == INBOX else desk.report.moved)
+    return bool(routes) and not desk.is_rehearsal
 
 
 def _report(desk: Desk, moves: dict[int, Record], listed: list[Record]) -> None:
@@ -36,21 +41,12 @@ def _report(desk: Desk, moves: dict[int, Record], listed: list[Record]) -> None:
     desk.transferred |= records.keys()
 
 
-def _by_uid(decisions: Collection[Decision], kind: type[Move] | type[Return]) -> dict[int, Record]:
-    return {
-        copy.uid: decision.record
-        for decision in decisions
-        for action in decision.actions
-        if isinstance(action, kind)
-        for copy in action.originals
-    }
-
-
-def _remove_originals(desk: Desk, folder: Cursor, decisions: Collection[Decision]) -> None:
+def _remove_originals(desk: Desk, seen: Observation, decisions: Collection[Decision]) -> None:
     removals = filter(None, (decision.action(Remove) for decision in decisions))
-    copies = [c for removal in removals for c in removal.originals if c.folder == folder.name]
-    if copies:
-        desk.reopen(folder, writable=True)
+    originals = sorted(copy for removal in removals for copy in removal.originals)
+    for folder, group in groupby(originals, key=lambda copy: copy.folder):
+        copies = list(group)
+        desk.reopen(seen.cursors[folder], writable=True)
         desk.mailbox.remove([copy.uid for copy in copies])
         desk.ledger.forget_copies(copies)
 

@@ -7,10 +7,8 @@ from imapspam.sync.cases import Case
 from imapspam.sync.decide.context import Context, Opinion
 from imapspam.sync.decide.events import is_unread_in_junk_alone
 from imapspam.sync.decide.moves import start_move, start_return
-from imapspam.sync.decide.newcomers import maybe_rescued
 from imapspam.sync.decide.senders import Ruling, Senders, is_slip, rule_for
-from imapspam.sync.decide.unseen import unseen_rescues
-from imapspam.sync.decisions import Decision, Learn, Move, Withdraw
+from imapspam.sync.decisions import Decision, Learn, Withdraw
 
 
 def ruling_on(record: Record, opinion: Opinion, senders: Senders) -> Ruling:
@@ -44,20 +42,10 @@ def conclude_all(
             i: d._replace(record=d.record._replace(mover=Mover.SLIP)) for i, d in drags.items()
         }
         decisions = {**decisions, **slips}
-    concluded = {
+    return {
         identity: conclude(decision, cases[identity], opinions[identity], senders, context.now)
         for identity, decision in decisions.items()
     }
-    # Mail has passed through Junk unseen. If it is among what we would move, it came first.
-    moving = sorted(
-        (case.sightings[0].date, case.sightings[0].copy.uid, identity)
-        for identity, case in cases.items()
-        if identity in concluded and concluded[identity].action(Move) and not case.record
-    )
-    for *_, identity in moving[: unseen_rescues(cases.values(), context) if moving else 0]:
-        record = scored(decisions[identity].record, opinions[identity])._replace(task=None)
-        concluded[identity] = decisions[identity]._replace(record=maybe_rescued(record))
-    return concluded
 
 
 def conclude(
@@ -66,11 +54,7 @@ def conclude(
     """Returns the decision with its task turned into actions."""
     task, record = decision.record.task, decision.record._replace(task=None)
     done = decision._replace(record=record)
-    # We would have moved it ourselves, so another machine may have. It ends no sender.
-    if task == Task.UNSEEN_DRAG and opinion.is_ready and opinion.score.verdict == "spam":
-        record = record._replace(reason=Reason.DELIVERED, mover=Mover.UNKNOWN, missed_at=None)
-        return done._replace(record=record).then(Learn("spam", Origin.DELIVERY))
-    if task in (Task.DRAGGED_SPAM, Task.UNSEEN_DRAG):
+    if task == Task.DRAGGED_SPAM:
         return done.then(Learn("spam", Origin.USER))
     if task == Task.RESCUED_HAM:
         return done.then(Learn("ham", Origin.USER))
@@ -78,7 +62,12 @@ def conclude(
         return _screened(done, case, opinion)
     ruling = ruling_on(record, opinion, senders)
     if task == Task.JUDGE:
-        record = scored(record, opinion)._replace(reason=ruling.reason, cause=ruling.cause)
+        record = scored(record, opinion)
+        if record.protection != Protection.NONE and ruling.reason != Reason.BLOCKED:
+            return done._replace(record=record)
+        record = record._replace(
+            reason=ruling.reason, cause=ruling.cause, protection=Protection.NONE
+        )
         if ruling.is_spam:
             return start_move(case, record, Mover.FILTER, now)
         return done._replace(record=record)
@@ -135,7 +124,9 @@ def _reconsidered(decision: Decision, case: Case, ruling: Ruling, now: float) ->
         return decision
     reason = Reason.ALLOWED if is_allowed else Reason.TAKEN_BACK
     record = record._replace(cause=ruling.cause)
-    return _withdrawing(start_return(case, record, reason, Protection.FROM_PASSES, now), case)
+    # What we junked goes again if the correction is taken back. The provider gets no such say.
+    protection = Protection.NONE if record.mover == Mover.FILTER else Protection.FROM_PASSES
+    return _withdrawing(start_return(case, record, reason, protection, now), case)
 
 
 def _withdrawing(decision: Decision, case: Case) -> Decision:

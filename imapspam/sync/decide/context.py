@@ -10,7 +10,6 @@ from imapspam.sync.cases import Signs
 class Context(NamedTuple):
     now: float
     signs: Signs = Signs()
-    since_last_pass: float = 0
     settle_before: float = 0  # what has lain still since before this time settles
     is_first_run: bool = False
     needs_good_mail: bool = False  # the model has too few good lessons
@@ -18,10 +17,7 @@ class Context(NamedTuple):
     own_addresses: Set[str] = frozenset()
     sent_ids: Set[str] = frozenset()  # Message-IDs
     transferred: Set[str] = frozenset()  # moved or copied by this pass, with the server's OK
-    # `decide_all` works these out from all the cases of a round:
-    rescue_folders: Set[str] = frozenset()  # beside the inbox
-    unseen_drags: Set[str] = frozenset()
-    may_have_missed_a_drag: bool = False
+    rescue_folders: Set[str] = frozenset()  # `decide_all` works these out from all the cases
 
 
 class Opinion(NamedTuple):

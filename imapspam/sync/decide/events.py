@@ -18,8 +18,8 @@ from imapspam.store.records import (
     State,
     Task,
 )
-from imapspam.sync.cases import KEEPING_ROLES, Case, Presence
-from imapspam.sync.decide import moves, newcomers, unseen
+from imapspam.sync.cases import INBOX_HINDSIGHT, JUNK_HINDSIGHT, KEEPING_ROLES, Case, Presence
+from imapspam.sync.decide import moves, newcomers
 from imapspam.sync.decide.context import Context
 from imapspam.sync.decide.records import copies_of, copies_on_entering_junk, new_record
 from imapspam.sync.decide.rescues import is_rescue, rescue_folders, rescued, taken_out
@@ -30,21 +30,15 @@ UNREAD_PATIENCE = 30 * DAY  # mail that stays unread this long past its settling
 
 def decide_all(cases: Mapping[str, Case], context: Context) -> dict[str, Decision]:
     """Decides on each case, and then on what the corrections among them mean for the others."""
-    context = context._replace(
-        rescue_folders=rescue_folders(cases.values(), context.signs),
-        unseen_drags=unseen.unseen_drags(cases, context),
-        may_have_missed_a_drag=unseen.inbox_visitors_to_junk(cases.values(), context) > 0
-        or bool(context.signs.shrunk),
-    )
+    context = context._replace(rescue_folders=rescue_folders(cases.values(), context.signs))
     decisions = {
         identity: decision
         for identity, case in cases.items()
         if (decision := decide(case, context))
     }
-    tasks = {identity: d.record.task for identity, d in decisions.items() if d.record.task}
-    kinds = set(tasks.values())
+    kinds = {decision.record.task for decision in decisions.values() if decision.record.task}
     return {
-        identity: _with_hindsight(decision, cases[identity], tasks, kinds, context)
+        identity: _with_hindsight(decision, cases[identity], kinds, context)
         for identity, decision in decisions.items()
     }
 
@@ -65,15 +59,15 @@ def decide(case: Case, context: Context) -> Decision | None:
     if _visited_junk(case, context):
         record = record or new_record(case.sightings[0], State.JUNK, Reason.DELIVERED, context)
         return rescued(case, record, context)
-    if not record:
+    if not record or (record.state == State.FILED and case.arrivals_in(Role.INBOX)):
         return newcomers.first_sight(case, context)
     if case.arrivals_in(Role.INBOX) and record.protection != Protection.FROM_ALL:
-        record = _moved_about(case, record, context)
+        record = _moved_about(case, record)
     if any(sighting.is_touched for sighting in case.live_in(*KEEPING_ROLES)):
         record = record._replace(was_read=True)
     if record.watched:
         return _watched(case, record)
-    if record.state == State.WAITING:
+    if record.state in (State.WAITING, State.FILED):
         record = _waiting(case, record, context)
     return moves.finishing_move(case, record, Role.INBOX)
 
@@ -89,7 +83,10 @@ def screening_again(cases: Mapping[str, Case]) -> dict[str, Decision]:
 
 def _visited_junk(case: Case, context: Context) -> bool:
     """It went to Junk and was copied out between two passes, leaving a deleted copy there."""
-    left_a_copy = any(s.presence == Presence.NEW and not s.is_old for s in case.at(Role.JUNK))
+    left_a_copy = any(
+        sighting.presence == Presence.NEW and not (sighting.is_old and context.signs.junk_is_new)
+        for sighting in case.at(Role.JUNK)
+    )
     arrivals = case.arrivals_in(Role.INBOX, Role.ARCHIVE, Role.OTHER)
     return left_a_copy and is_rescue(case, arrivals, context)
 
@@ -101,7 +98,9 @@ def _put_in_junk(case: Case, record: Record, context: Context) -> Record:
         return record
     # Another machine moved it. But what we have brought back bears our keyword already.
     is_marked = any(sighting.is_marked for sighting in case.arrivals_in(Role.JUNK))
-    was_never_out = record.state in (State.WAITING, State.KEPT) and record.mover == Mover.UNKNOWN
+    was_never_out = (
+        record.state in (State.WAITING, State.FILED, State.KEPT) and record.mover == Mover.UNKNOWN
+    )
     if is_marked and was_never_out:
         return newcomers.junked_elsewhere(record, context)
     return newcomers.dragged(case, record, context)
@@ -124,10 +123,9 @@ def _in_junk(case: Case, record: Record, context: Context) -> Decision:
     return moves.finishing_move(case, record, Role.JUNK, fresh_in=KEEPING_ROLES)
 
 
-def _moved_about(case: Case, record: Record, context: Context) -> Record:
+def _moved_about(case: Case, record: Record) -> Record:
     """Mail that we know has a new UID in the inbox, so the user has put it there."""
-    is_marked = any(sighting.is_marked for sighting in case.arrivals_in(Role.INBOX))
-    if is_marked or context.signs.junk_visitors:
+    if any(sighting.is_marked for sighting in case.arrivals_in(Role.INBOX)):
         return newcomers.maybe_rescued(record)
     if record.state == State.WAITING:
         return record._replace(reason=Reason.TOUCHED, protection=Protection.FROM_PASSES)
@@ -159,29 +157,27 @@ def _waiting(case: Case, record: Record, context: Context) -> Record:
     # The user has read it, and kept or filed it.
     if any(sighting.is_read for sighting in newcomers.kept_copies(case, context)):
         return record._replace(state=State.KEPT, task=Task.SETTLE_HAM)
-    if record.changed_at < context.settle_before - UNREAD_PATIENCE:
+    # Server rules can file so much that each message gets only one look.
+    if record.state == State.FILED or record.changed_at < context.settle_before - UNREAD_PATIENCE:
         return record._replace(state=State.KEPT)
     return record
 
 
-def _with_hindsight(
-    decision: Decision, case: Case, tasks: Mapping[str, Task], kinds: set[Task], context: Context
-) -> Decision:
+def _with_hindsight(decision: Decision, case: Case, kinds: set[Task], context: Context) -> Decision:
     record = decision.record
     if record.task or record != case.record:
         return decision
-    # We brought it back because of a rescue, which the user has now taken back.
-    if record.protection == Protection.FROM_PASSES and tasks.get(record.cause) == Task.DRAGGED_SPAM:
-        record = record._replace(protection=Protection.NONE)
-    # New spam lessons may show up the rest of their campaign.
-    has_new_spam = not kinds.isdisjoint((Task.DRAGGED_SPAM, Task.UNSEEN_DRAG, Task.DELIVERED_SPAM))
-    if has_new_spam and record.state == State.WAITING and _may_be_judged(case, record):
+    # New spam lessons may show up the rest of their campaign, or take back a rescue.
+    has_new_spam = not kinds.isdisjoint((Task.DRAGGED_SPAM, Task.DELIVERED_SPAM))
+    is_recent = record.state == State.WAITING and record.changed_at > context.now - INBOX_HINDSIGHT
+    if has_new_spam and is_recent and _may_be_judged(case, record):
         return decision._replace(record=record._replace(task=Task.JUDGE))
     # A rescue or a newly allowed sender may clear mail that the user has not yet seen in Junk.
     is_in_doubt = (record.mover == Mover.FILTER and Task.RESCUED_HAM in kinds) or (
         record.mover in (Mover.FILTER, Mover.PROVIDER) and context.allow_changed
     )
-    if record.state in IN_JUNK and is_in_doubt and is_unread_in_junk_alone(case):
+    is_recent = record.state in IN_JUNK and record.seen_at > context.now - JUNK_HINDSIGHT
+    if is_in_doubt and is_recent and is_unread_in_junk_alone(case):
         return decision._replace(record=record._replace(task=Task.RECONSIDER))
     return decision
 

@@ -36,7 +36,7 @@ def moving(case: Case, record: Record, context: Context) -> Decision:
         return _confirmed(case, record._replace(state=State.JUNKED), Role.JUNK)
     originals = _originals(case)
     # It got there, and the user took it out before we looked again.
-    was_in_junk = not originals or context.signs.junk_visitors or case.at(Role.JUNK)
+    was_in_junk = not originals or case.at(Role.JUNK)
     arrivals = case.arrivals_in(*KEEPING_ROLES) if was_in_junk else case.arrivals_in(Role.INBOX)
     if is_rescue(case, arrivals, context):
         return rescued(case, record, context)

@@ -22,12 +22,19 @@ def first_sight(case: Case, context: Context) -> Decision | None:
         return Decision(_new_in_junk(case, in_junk[0], context), copies_of(case, (Role.INBOX,)))
     if in_inbox := case.arrivals_in(Role.INBOX):
         return Decision(_new_in_inbox(in_inbox, context), copies_of(case))
-    # Read and filed without passing the inbox, while good lessons are still wanted.
-    filed = [seen for seen in kept_copies(case, context) if seen.arrived and seen.is_read]
+    filed = case.arrivals_in(Role.ARCHIVE, Role.OTHER, Role.TRASH, Role.ALL)
     is_own = any(s.envelope and s.envelope.sender in context.own_addresses for s in filed)
-    if context.needs_good_mail and filed and not is_own and not case.at(Role.JUNK):
+    if not filed or is_own or case.at(Role.JUNK):
+        return None
+    # Read and filed without passing the inbox, while good lessons are still wanted.
+    if context.needs_good_mail and any(seen.is_read for seen in kept_copies(case, context)):
         return _presumed_good(case, context)
-    return None
+    # All Mail shows every message, and may do so a moment before the inbox does.
+    if all(sighting.role == Role.ALL for sighting in filed):
+        return None
+    # It is remembered so that its turning up in Junk is known for a drag.
+    state = State.KEPT if filed[0].is_old else State.FILED
+    return Decision(new_record(filed[0], state, Reason.FILED, context), copies_of(case))
 
 
 def dragged(case: Case, record: Record, context: Context) -> Record:
@@ -78,12 +85,12 @@ def kept_copies(case: Case, context: Context) -> list[Sighting]:
 
 def _home_of(case: Case, context: Context) -> str:
     """Returns the folder in which the user kept a dragged message, if that is known."""
+    # Spam may be reported from an unknown Trash, and then be deleted into it again.
+    is_trash_known = any(shelf.is_likely_kept for shelf in context.signs.shelves.values())
     was_good = case.lesson and case.lesson.label == "ham"
-    own = case.at(Role.OTHER) if was_good else []  # spam may be reported from an unknown Trash
-    if homes := case.at(Role.INBOX) or case.at(Role.ARCHIVE) or own or case.at(Role.ALL):
-        return homes[0].copy.folder
-    is_unknown = not case.record and any(sighting.is_old for sighting in case.at(Role.JUNK))
-    return context.signs.shrunk if is_unknown else ""
+    own = case.at(Role.OTHER) if was_good or is_trash_known else []
+    homes = case.at(Role.INBOX) or case.at(Role.ARCHIVE) or own or case.at(Role.ALL)
+    return homes[0].copy.folder if homes else ""
 
 
 def _presumed_good(case: Case, context: Context) -> Decision:
@@ -112,20 +119,13 @@ def _new_in_junk(case: Case, arrival: Sighting, context: Context) -> Record:
     was_kept = arrival.is_old or case.at(Role.INBOX) or (case.lesson and case.lesson.label == "ham")
     if was_kept:
         return dragged(case, record, context)
-    # It passed through the inbox between two passes.
-    if record.identity in context.unseen_drags:
-        task = Task.DRAGGED_SPAM if arrival.is_read else Task.UNSEEN_DRAG
-        return dragged(case, record, context)._replace(task=task)
-    mover = Mover.UNKNOWN if context.may_have_missed_a_drag else Mover.PROVIDER
-    return record._replace(mover=mover, task=Task.DELIVERED_SPAM)
+    return record._replace(mover=Mover.PROVIDER, task=Task.DELIVERED_SPAM)
 
 
 def _new_in_inbox(arrivals: list[Sighting], context: Context) -> Record:
     record = new_record(arrivals[0], State.WAITING, Reason.SCORE, context)
     # It was in Junk while we were not looking, or while another machine was.
-    signs = context.signs
-    had_visitor = signs.junk_visitors or (signs.junk_hides_visitors and signs.inbox_visitors)
-    if any(seen.is_marked or (had_visitor and seen.is_out_of_order) for seen in arrivals):
+    if any(sighting.is_marked for sighting in arrivals):
         return maybe_rescued(record)
     # The user filed it here, or the server brought it into view.
     if arrivals[0].is_old:
@@ -133,4 +133,7 @@ def _new_in_inbox(arrivals: list[Sighting], context: Context) -> Record:
     # The user got to it first.
     if any(sighting.is_touched for sighting in arrivals):
         return record._replace(reason=Reason.TOUCHED, protection=Protection.FROM_PASSES)
+    # Its date suggests that it came by way of Junk. That is a guess, which `block` outranks.
+    if arrivals[0].is_out_of_order:
+        record = maybe_rescued(record)
     return record._replace(task=Task.JUDGE)

@@ -32,7 +32,6 @@ def context_of(desk: Desk, seen: Observation, scope: Scope) -> Context:
     return Context(
         desk.now,
         seen.signs,
-        since_last_pass=desk.now - scope.last_pass,
         settle_before=scope.settle_before,
         is_first_run=not has_run(desk.database),
         needs_good_mail=read_totals(desk.database).ham < MIN_HAM,

@@ -25,7 +25,7 @@ def observe_first(desk: Desk) -> Observation:
     """Takes the newest of Junk and of the inbox, topped up with mail that the user has filed."""
     reader, listing = Reader(desk), desk.listing
     listing.refresh()
-    read_changed(reader, (Role.SENT,))
+    read_changed(reader, listing.folders(Role.SENT))
     inbox = reader.read(INBOX, desk.open(INBOX), LESSONS_OF_EACH_KIND)
     room = LESSONS_OF_EACH_KIND - sum(sighting.is_live for sighting in inbox)
     views = desk.mailbox.peek_all(listing.folders(*ELSEWHERE))

@@ -10,6 +10,7 @@ from imapspam.sync.observe.reader import Reader, tolerating_refusal
 # The newest messages read in one look at a folder other than the inbox and Junk.
 ARRIVALS_LIMIT, UNFAMILIAR_FOLDER_LIMIT = 5_000, 1_000
 SEARCHABLE_SIZE = 50_000  # a longer answer could pass the limit on a line of response
+BUSY_FOLDERS = 20  # of the user's own, which every pass looks at
 ELSEWHERE = (Role.ARCHIVE, Role.OTHER, Role.ALL, Role.TRASH)
 
 
@@ -17,13 +18,12 @@ def fingerprint_of(view: FolderView) -> str:
     return f"{view.size} {view.next_uid}"
 
 
-def read_changed(reader: Reader, roles: Iterable[Role], trust_size: bool = False) -> None:
-    """Reads the arrivals in the folders of these roles.
+def read_changed(reader: Reader, folders: list[str], trust_size: bool = False) -> None:
+    """Reads the arrivals in these folders.
 
     Without UIDNEXT, only opening a folder shows for sure that it is unchanged. `trust_size`
     takes an equal size as proof enough.
     """
-    folders = reader.listing.folders(*roles)
     views = reader.desk.mailbox.peek_all(folders) if folders else {}
     for folder in filter(views.__contains__, folders):
         view, fingerprint = views[folder], fingerprint_of(views[folder])
@@ -50,12 +50,24 @@ def open_junk(reader: Reader, junk: str) -> tuple[FolderView, str]:
     return view, f"{fingerprint_of(view)} {ends} {len(deleted)} {sum(deleted)}"
 
 
+def busy_folders(reader: Reader) -> list[str]:
+    """Returns the user's own folders that had mail last, since the next drag may start there."""
+    known = [
+        name for name in reader.listing.folders(Role.ARCHIVE, Role.OTHER) if name in reader.cursors
+    ]
+    return sorted(known, key=lambda name: -reader.cursors[name].latest)[:BUSY_FOLDERS]
+
+
 def junk_has_changed(reader: Reader) -> bool:
-    for junk in reader.listing.folders(Role.JUNK):
-        with tolerating_refusal():  # it may have been renamed or deleted
-            view, fingerprint = open_junk(reader, junk)
-            return not (fingerprint and reader.is_unchanged(junk, view, fingerprint))
-    return True
+    junks = reader.listing.folders(Role.JUNK)
+    return not junks or not all(_is_unchanged(reader, junk) for junk in junks)
+
+
+def _is_unchanged(reader: Reader, junk: str) -> bool:
+    with tolerating_refusal():  # it may have been renamed or deleted
+        view, fingerprint = open_junk(reader, junk)
+        return bool(fingerprint) and reader.is_unchanged(junk, view, fingerprint)
+    return False
 
 
 def shelves(reader: Reader, folders: Iterable[str]) -> dict[str, Shelf]:

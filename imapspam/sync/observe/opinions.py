@@ -28,7 +28,7 @@ KEPT_ADVANTAGE = 2
 SAMPLE_SETS = 64  # kept in memory, since one sender's messages are all compared with the same
 MOST_SUSPECTS = 0.1  # a folder of the user's with a greater share holds spam, and may be Trash
 
-_SCORED_TASKS = (Task.JUDGE, Task.RECONSIDER, Task.SETTLE_HAM, Task.SETTLE_SPAM, Task.UNSEEN_DRAG)
+_SCORED_TASKS = (Task.JUDGE, Task.RECONSIDER, Task.SETTLE_HAM, Task.SETTLE_SPAM)
 
 
 class Adviser:

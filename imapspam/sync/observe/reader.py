@@ -13,15 +13,21 @@ from imapspam.store.records import DAY, Copy, Cursor
 from imapspam.sync.cases import Case, Observation, Presence, Sighting, Signs
 from imapspam.sync.desk import Desk
 
+# Mail that is dated this long before our last pass was not delivered to the folder where it turns
+# up. The inbox allows more, since servers fetch mail from other accounts and keep its date.
+DELIVERY_DELAY, FETCHING_DELAY = 15 * 60, 2 * DAY
 MAX_DATE_AHEAD = 7 * DAY  # a later date is more likely made up than our clock is slow
 
 
 class Reader:
     """Gathers one observation. It is used by the modules of observe/ alone."""
 
-    def __init__(self, desk: Desk, old_before: float = 0) -> None:
-        self.desk, self.listing, self._old_before = desk, desk.listing, old_before
+    def __init__(self, desk: Desk, last_pass: float = 0) -> None:
+        self.desk, self.listing = desk, desk.listing
         self.stored = desk.ledger.cursors()
+        # Our clock may be fast and a message's date may be false, so both must call mail old.
+        latest = max((cursor.latest for cursor in self.stored.values()), default=0)
+        self._last_pass = min(last_pass, latest)
         self.cursors = dict(self.stored)
         self.sightings: dict[tuple[str, int], Sighting] = {}
         self.listed: dict[str, list[int]] = {}  # the UIDs of each folder's arrivals
@@ -150,19 +156,25 @@ class Reader:
         if role == Role.SENT:
             self.contacts |= contacts_in(self.desk, folder, wanted)
             return []
-        return [
-            Sighting(
-                Copy(folder, row.uid, envelope.identity),
-                role,
-                Presence.NEW,
-                row.flags or frozenset(),
-                envelope,
-                self._date(row),
-                row.size,
-                is_old=self._date(row) < self._old_before and row.uid not in retries,
+        old_before = self._last_pass - (DELIVERY_DELAY if role == Role.JUNK else FETCHING_DELAY)
+        found, latest = [], 0.0
+        for row, envelope in read_arrivals(self.desk, folder, role, wanted):
+            date = self._date(row)
+            found.append(
+                Sighting(
+                    Copy(folder, row.uid, envelope.identity),
+                    role,
+                    Presence.NEW,
+                    row.flags or frozenset(),
+                    envelope,
+                    date,
+                    row.size,
+                    is_old=date < old_before and row.uid not in retries,
+                    is_out_of_order=date < latest - DELIVERY_DELAY,
+                )
             )
-            for row, envelope in read_arrivals(self.desk, folder, role, wanted)
-        ]
+            latest = max(latest, min(date, self.desk.now))
+        return found
 
     def _date(self, row: Row) -> float:
         now = self.desk.now
