@@ -109,3 +109,13 @@ def test_small_print_does_not_make_an_offer_a_notice():
 def test_links_do_not_use_up_the_opening():
     link = "https://shop.example/" + "sale/" * 200
     assert is_notice("News for you", f"Shop the sale {link} Your parcel is at the door.")
+
+
+def test_an_offer_is_understood_among_a_shops_menus():
+    menu = " ".join(f"Brand{letter}{other}" for letter in "abcdefgh" for other in "abcdefgh")
+    assert not is_notice("Save on all of our new shoes this week", menu)
+
+
+def test_a_sum_hints_at_a_notice_and_a_date_does_not():
+    assert is_notice("Thanks", "That was 16.07 for the two of you.")
+    assert not is_notice("Thanks", "That was 16.07.2026 for the two of you.")

@@ -13,11 +13,10 @@ from pathlib import Path
 
 # A notice comes to its point at once. Further down, receipts advertise and offers have small print.
 OPENING_CHARACTERS = 600
-# A text may be in a language if this share of its distinct words are common words of it. Related
-# languages share some, so it takes the greater share, and a few words, to be sure.
-LIKELY_SHARE = 0.12
-SURE_SHARE = 0.25
-MIN_SURE_WORDS = 4
+# A text may be in a language if a share of its distinct words are common words of it, or if many
+# are, as among a shop's menus. Related languages share some, so it takes more to be sure.
+LIKELY_SHARE, MANY_WORDS = 0.12, 6
+SURE_SHARE, MIN_SURE_WORDS = 0.25, 4
 
 _LINK = re.compile(r"https?://\S+")
 _SENTENCE_END = re.compile(r"[.!?] |[。।]")
@@ -25,8 +24,11 @@ _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]+")  # with the optional mark
 # The ranges hold the alphabets from Latin to Devanagari. In other scripts, such as Chinese, each
 # character counts as a word, so that a term is found without knowing where words end.
 _WORD = re.compile(r"[0-9a-z\xdf-\u060b\u0620-\u0963]+|[\w%]")
-# In any language, notices give references, exact sums and times of day.
-_FIGURES = (re.compile(r"\d{6}"), re.compile(r"\d[.,](?!9[59])\d\d\b"), re.compile(r"\d:\d\d\b"))
+_FIGURES = (  # which notices give in any language
+    re.compile(r"\d{6}"),  # a code or reference
+    re.compile(r"\d(?<![.,]\d\d)[.,](?!9[59])\d\d\b(?![.,]\d)"),  # a sum, but no date or price tag
+    re.compile(r"\d:\d\d\b"),  # a time of day
+)
 
 
 class _Passage:
@@ -75,7 +77,8 @@ def is_notice(subject: str, text: str) -> bool:
     passages = [_Passage(part) for part in (subject[:OPENING_CHARACTERS], *first_sentence_and_rest)]
     words = set[str]().union(*(passage.words for passage in passages))
     common = {language: len(words & known) for language, known in _common_words().items()}
-    languages = {language for language in common if common[language] > LIKELY_SHARE * len(words)}
+    enough = min(LIKELY_SHARE * len(words), MANY_WORDS)
+    languages = {language for language in common if common[language] > enough}
     if not languages:
         return True
     languages.add("english")  # which firms everywhere mix into their own language
