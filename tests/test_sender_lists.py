@@ -100,3 +100,35 @@ def test_remove_repairs_a_config_and_names_what_is_not_there(path):
     assert "c.example is not on" in cli("--config", path, "allow", "--remove", "c.example").err
     assert cli("--config", path, "allow", "--remove", "a.example、b.example").status == 0
     assert cli("--config", path, "allow") == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "Deals.List.example",
+        "<deals.list.example>",
+        '"Deals, 每日" <deals.list.example>',
+        "List-ID: Deals <deals.list.example> ",
+    ],
+)
+def test_a_mailing_list_is_named_as_people_paste_it(path, pasted):
+    path.write_text(ACCOUNT, "utf-8")
+    assert cli("--config", path, "block", "--list", pasted).status == 0
+    assert cli("--config", path, "block").out == "list:deals.list.example\n"
+    assert "moved" in cli("--config", path, "allow", "--list", "deals.list.example").out
+    assert cli("--config", path, "allow", "--remove", "--list", pasted).status == 0
+    assert config.load(path).filter == config.Filter()
+
+
+@pytest.mark.parametrize("pasted", ["", "Deals", "deals@list.example", "a.example b.example", "<>"])
+def test_what_is_no_list_id_is_refused(path, pasted):
+    path.write_text(ACCOUNT, "utf-8")
+    status, _, err = cli("--config", path, "block", "fine.example", "--list", pasted)
+    assert status == 2 and "List-Id" in err and path.read_text("utf-8") == ACCOUNT
+
+
+def test_a_list_written_by_hand_is_read_and_removed_as_it_is_printed(path):
+    path.write_text('[filter]\nblock = ["List: <Deals.example>"]\n', "utf-8")
+    assert config.load(path).filter.block == ["list:deals.example"]
+    assert cli("--config", path, "block", "--remove", "list:deals.example").status == 0
+    assert config.load(path).filter.block == []

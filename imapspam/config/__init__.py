@@ -7,7 +7,7 @@ from imapspam.config.checks import (
     check_threshold,
     from_settings,
     is_loopback,
-    is_sender_entry,
+    list_entry,
 )
 from imapspam.config.reading import default_path, missing, read_settings
 from imapspam.config.settings import (
@@ -35,7 +35,7 @@ __all__ = [
     "default_path",
     "from_settings",
     "is_loopback",
-    "is_sender_entry",
+    "list_entry",
     "load",
     "missing",
     "read_settings",

@@ -24,6 +24,9 @@ from imapspam.errors import UsageError
 from imapspam.language import Phrase
 from imapspam.providers import provider_for
 
+_MAILBOX, _DOMAIN = r"[\w.!#$%&'+/=?^`{|}~-]+@", r"[\w-]+(\.[\w-]+)*"
+_LIST_ID = r"list:[\w.!#$%&'+/=?^`{|}~@-]+"
+
 
 def from_settings(settings: dict[str, Any], path: Path) -> Config:
     """Checks `settings` and fills in defaults. Relative paths start at the config's folder."""
@@ -49,18 +52,30 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def is_sender_entry(entry: str) -> bool:
-    """Whether this is one address or one domain. A domain may start with @, *@, . or *."""
-    mailbox, domain = r"[\w.!#$%&'+/=?^`{|}~-]+@", r"[\w-]+(\.[\w-]+)*"
-    has_form = re.fullmatch(rf"({mailbox}|\*?[@.])?{domain}", entry.strip())
-    # Full-width letters look right, and would never match a sender.
-    return bool(has_form) and unicodedata.is_normalized("NFKC", entry.strip())
+def list_entry(written: str) -> str:
+    """Returns an entry of `allow` or `block` as it is kept, or nothing if it is malformed.
+
+    An entry is an address, a domain (which may start with @, *@, . or *.), or `list:` and the id
+    of a mailing list. The id may be written as in a header: `Name <id>`.
+    """
+    entry = written.strip().lower()
+    form = rf"({_MAILBOX}|\*?[@.])?{_DOMAIN}"
+    if entry.startswith("list:"):
+        value = entry.removeprefix("list:").strip().removeprefix("list-id:")
+        entry, form = f"list:{_without_name(value)}", _LIST_ID
+    # Full-width letters look right, and would never match a message.
+    return entry if re.fullmatch(form, entry) and unicodedata.is_normalized("NFKC", entry) else ""
+
+
+def _without_name(value: str) -> str:
+    bracketed = re.fullmatch(r"[^<>]*<([^<>]*)>", value)
+    return (bracketed[1] if bracketed else value).strip()
 
 
 def _complete(config: Config, path: Path) -> None:
     check_threshold(config.filter)
-    _check_senders(config.filter.allow, "filter.allow")
-    _check_senders(config.filter.block, "filter.block")
+    config.filter.allow = _checked_entries(config.filter.allow, "filter.allow")
+    config.filter.block = _checked_entries(config.filter.block, "filter.block")
     names = set()
     for number, account in enumerate(config.accounts, 1):
         _complete_account(account, f"accounts[{number}].", path.parent)
@@ -97,9 +112,9 @@ def check_threshold(settings: Filter) -> None:
         )
 
 
-def _check_senders(entries: list[str], name: str) -> None:
+def _checked_entries(entries: list[str], name: str) -> list[str]:
     for entry in entries:
-        if not is_sender_entry(entry):
+        if not list_entry(entry):
             raise UsageError(
                 Phrase(
                     '{name} must be a list of addresses and domains, and "{entry}" is neither; '
@@ -108,6 +123,7 @@ def _check_senders(entries: list[str], name: str) -> None:
                     entry=entry,
                 )
             )
+    return [list_entry(entry) for entry in entries]
 
 
 def _complete_account(account: Account, prefix: str, folder: Path) -> None:
