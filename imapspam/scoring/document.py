@@ -102,6 +102,7 @@ def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
             struct.pack(f"<{len(tokens.occurrences)}H", *tokens.occurrences.values()),
             tokens.provenance,
             is_wrapper=tokens.is_wrapper,
+            is_notice=tokens.is_notice,
         )
         for tokens, own_sizes, (start, end) in zip(
             messages, sizes.tolist(), pairwise([0, *ends]), strict=True

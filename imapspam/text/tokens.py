@@ -13,6 +13,7 @@ from imapspam.text.headers import Headers, decode_value, split_message
 from imapspam.text.links import linked_hosts
 from imapspam.text.mail import Mail, read_mail
 from imapspam.text.mime import Kind
+from imapspam.text.notices import is_notice
 from imapspam.text.provenance import Provenance
 from imapspam.text.words import VOWEL_SIGNS, split_words, words
 
@@ -67,6 +68,7 @@ class Tokens(NamedTuple):
     occurrences: Counter[str]  # every body word of two or more characters
     provenance: Provenance = Provenance()
     is_wrapper: bool = False
+    is_notice: bool = False
 
 
 def tokenize(raw: bytes) -> Tokens:
@@ -87,6 +89,7 @@ def tokenize_all(
         [_occurrences(body if count_words else []) for body in bodies],
         [read_provenance(mail.headers) for mail in mails],
         list(map(_is_wrapper, mails)),
+        list(map(_is_notice, mails)),
     )
     return list(map(Tokens, *stages))
 
@@ -95,6 +98,12 @@ def _is_wrapper(mail: Mail) -> bool:
     """Tells an invitation, or a file sent without words. Those look alike whoever sends them."""
     is_wordless = len(mail.text) <= MOST_CHARACTERS_OF_A_WRAPPER
     return any(part.kind is Kind.CALENDAR or (is_wordless and part.filename) for part in mail.parts)
+
+
+def _is_notice(mail: Mail) -> bool:
+    """An invitation books the user's time, whatever its words."""
+    has_invitation = any(part.kind is Kind.CALENDAR for part in mail.parts)
+    return has_invitation or is_notice(mail.headers.text("subject"), mail.text)
 
 
 def _word_tokens(mail: Mail, body: list[str]) -> set[str]:
