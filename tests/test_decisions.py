@@ -7,7 +7,6 @@ import pytest
 
 from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Score
-from imapspam.store.ledger import Kept
 from imapspam.store.records import (
     DAY,
     Copy,
@@ -20,12 +19,12 @@ from imapspam.store.records import (
     State,
 )
 from imapspam.sync.cases import Case, Presence, Shelf, Sighting, Signs
-from imapspam.sync.decide.conclusions import conclude, conclude_all, ruling_on
+from imapspam.sync.decide.conclusions import conclude
 from imapspam.sync.decide.context import Context, Opinion
 from imapspam.sync.decide.events import decide_all, screening_again
-from imapspam.sync.decide.senders import Senders, sources_of
+from imapspam.sync.decide.senders import Senders
 from imapspam.sync.decisions import Learn
-from imapspam.text.envelope import Envelope
+from imapspam.text.provenance import Envelope
 
 NOW = 100 * DAY
 SENDER = "shop@far.example"
@@ -56,9 +55,7 @@ def gone(role):
 
 
 def record(state, **details):
-    base = Record(
-        "id", State(state), Reason.SCORE, SENDER, "", False, False, 0, *[NOW - 4 * DAY] * 2
-    )
+    base = Record("id", Envelope("id", SENDER), State(state), Reason.SCORE, *[NOW - 4 * DAY] * 3)
     return base._replace(**details)
 
 
@@ -67,6 +64,7 @@ def case(known, *sightings, lesson=None):
 
 
 JUNKED = record("junked", mover=Mover.FILTER)
+STRANGERS = record("junk", envelope=Envelope("dragged", "other@far.example"))
 PRESUMED = record("kept", presumed=True)
 SETTLED_GOOD = ("ham", Origin.SETTLED)
 A_RESCUE = case(JUNKED, gone("junk"), new("inbox"))
@@ -120,7 +118,7 @@ EVENTS = {
     ],
     "New spam, with fewer than 40 good lessons or 10 spam": [
         Row(case(None, new("inbox")), "waiting", Opinion(SPAM.score)),
-        Row(case(None, new("inbox")), "moving move", Opinion(SPAM.score, copy_of="dragged")),
+        Row(case(None, new("inbox")), "moving move", Opinion(SPAM.score, copy_of=STRANGERS)),
     ],
     "New mail that is already read, answered or flagged": [
         Row(case(None, new("inbox", [flag])), "waiting")
@@ -239,9 +237,7 @@ def test_event(row):
     decisions = screening_again(cases) if row.screened_again else decide_all(cases, row.context)
     decision = decisions["id"]
     if decision.record.task:
-        decision = conclude_all(
-            {"id": decision}, cases, {"id": row.opinion}, row.senders, row.context
-        )["id"]
+        decision = conclude(decision, row.case, row.opinion, row.senders, NOW)
     actions = [
         f"learn-{action.label}" if isinstance(action, Learn) else type(action).__name__.lower()
         for action in decision.actions
@@ -256,52 +252,3 @@ def test_settling_keeps_a_protection():
         decide_all({"id": known}, SETTLING)["id"], known, SPAM, Senders(), NOW
     ).record
     assert (settled.reason, settled.protection) == (Reason.SUSPECT, Protection.FROM_ALL)
-
-
-def drag(day, **details):
-    return record("junk", identity=f"drag {day}", changed_at=day, missed_at=day, **details)
-
-
-def rescue(day, **details):
-    return record("rescued", identity=f"rescue {day}", changed_at=day, **details)
-
-
-OFFERS = {"audience": "bulk", "mailing": "offers far.example"}
-KEEPS = {"kept": {SENDER: [Kept("kept", SENDER, "", 0)]}}
-VIA_LIST = {"audience": "discussion", "mailing": "pat via talk"}
-
-
-@pytest.mark.parametrize(
-    ("history", "known", "message", "reason"),
-    [
-        ([drag(1)], {}, {}, "sender-dragged"),
-        ([drag(1)], {}, {"sender": "other@far.example"}, "score"),
-        ([drag(1)], {"own": {SENDER}}, {}, "score"),
-        ([drag(1)], {}, {"is_reply": True}, "reply"),
-        ([drag(1, forged=True)], {}, {}, "score"),
-        ([drag(1)], {}, {"authenticated": True}, "score"),
-        ([drag(1, **OFFERS)], KEEPS, OFFERS, "sender-dragged"),
-        ([drag(1, **OFFERS)], {}, {**OFFERS, "sender": "news@far.example"}, "sender-dragged"),
-        ([drag(1, **OFFERS)], {}, {}, "score"),
-        ([drag(1, **OFFERS)], {}, {**OFFERS, "mailing": "orders far.example"}, "score"),
-        ([drag(1, **VIA_LIST)], {}, VIA_LIST, "sender-dragged"),
-        ([drag(1, **VIA_LIST)], {}, {**VIA_LIST, "mailing": "sam via talk"}, "score"),
-        ([drag(1), drag(1, subject="same thread")], KEEPS, {}, "score"),
-        ([drag(1), drag(2)], KEEPS, {}, "sender-dragged"),
-        ([drag(1), drag(2)], {"kept": {SENDER: [Kept("later", SENDER, "", 3)]}}, {}, "score"),
-        ([drag(1), drag(2)], {"written_to": {SENDER}}, {}, "contact"),
-        ([drag(1), drag(2), drag(3)], {"written_to": {SENDER}}, {}, "sender-dragged"),
-        ([drag(1), rescue(2)], {}, {}, "sender-rescued"),
-        ([rescue(1), drag(2)], KEEPS, {}, "score"),
-        ([rescue(1), drag(2, forged=True)], {}, {}, "sender-rescued"),
-        ([rescue(1)], {}, {"forged": True}, "score"),
-        ([rescue(1, authenticated=True)], {}, {}, "score"),
-    ],
-)
-def test_what_drags_and_rescues_mean_for_a_sender(history, known, message, reason):
-    corrections = {}
-    for correction in history:
-        for source in sources_of(correction):
-            corrections.setdefault(source, []).append(correction)
-    senders = Senders(corrections=corrections, **known)
-    assert ruling_on(record("waiting", **message), GOOD, senders).reason == reason

@@ -1,4 +1,4 @@
-"""What is taken for a drag, and what a drag ends, on a real server."""
+"""What is taken for a drag, on a real server."""
 
 import time
 from datetime import UTC, datetime, timedelta

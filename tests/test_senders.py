@@ -38,15 +38,6 @@ def test_one_drag_ends_a_shops_offers_but_not_its_receipts(box, address):
     assert f"you dragged {cause['id']} to Junk" in box.cli("explain", moved["id"]).out
 
 
-def test_receipts_that_look_like_bulk_mail_are_spared_for_being_like_the_kept_ones(box):
-    shop, bulk = SHOP._replace(local_part="hello"), {"List_Unsubscribe": "<https://x.example>"}
-    receipts = [notice("receipt", number, shop, **bulk) for number in range(900, 904)]
-    box.user.deliver(notice("offer", 900, shop), *receipts[:3], flags=[SEEN])
-    box.once()
-    drag(box, notice("offer", 900, shop))
-    assert box.delivered(notice("offer", 901, shop), receipts[3]) == "junk inbox"
-
-
 def test_one_drag_of_a_stranger_spares_others_at_a_shared_domain(box):
     pest = today.person("pest")
     box.once()
@@ -88,15 +79,12 @@ def test_notices_from_new_firms_stay_while_their_imitations_go(new_box):
 
 
 @pytest.mark.parametrize("good_lessons", [0, 60])
-@pytest.mark.parametrize("seen_first", [False, True])
-def test_the_first_drag_works_with_an_empty_junk(new_box, good_lessons, seen_first):
+def test_the_first_drag_works_with_an_empty_junk(new_box, good_lessons):
     box, pest = new_box(), today.throwaway("pest", "Rewards Center")
     box.user.deliver(*today.good_mail(good_lessons), flags=[SEEN])
     box.once()
     first = pitch(900, pest, List_Unsubscribe=None)
-    box.user.deliver(first)
-    if seen_first:
-        box.once()
+    box.delivered(first)
     drag(box, first)
     text = first.raw.partition(b"\r\n\r\n")[2].replace(b"Street", b"Road")
     near_copy = spam(1, body=text, Content_Type="text/html")

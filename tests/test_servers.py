@@ -1,6 +1,7 @@
 """Servers that are odd, limited or failing, and mail that is."""
 
 import base64
+import json
 from dataclasses import replace
 
 import pytest
@@ -269,7 +270,8 @@ def test_the_first_run_is_topped_up_without_the_users_own_mail(new_box, monkeypa
     box.run()
     assert (box.status()["spam"], box.status()["ham"]) == (20, 20)
     senders = {
-        row[0] for row in box.sql("SELECT sender FROM messages JOIN lessons USING (identity)")
+        json.loads(envelope)["sender"]
+        for (envelope,) in box.sql("SELECT envelope FROM messages JOIN lessons USING (identity)")
     }
     assert senders.isdisjoint({"alias@example.net", box.username})
 

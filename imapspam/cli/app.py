@@ -25,6 +25,7 @@ COMMANDS = {
     "sweep": "corrections",
     "allow": "lists",
     "block": "lists",
+    "senders": "senders",
     "doctor": "doctor",
     "service": "service",
     "export": "export",

@@ -9,7 +9,7 @@ from imapspam.display import plain as plain
 from imapspam.display import score_text as score_text
 from imapspam.display import when as when
 from imapspam.language import Phrase, translated
-from imapspam.store.records import Record
+from imapspam.store.records import Record, Scope
 from imapspam.sync.report import Progress, no_progress
 
 SHORT_ID = 8
@@ -51,6 +51,23 @@ def attended() -> bool:
 def describe(record: Record) -> str:
     sender = record.sender or translated(Phrase("(no sender)"))
     return f"{record.identity[:SHORT_ID]} {sender}: {record.subject}"
+
+
+def covered_by(correction: Record, scope: Scope) -> Phrase:
+    """Names the mail that a drag has ended, or that a rescue protects."""
+    mail = correction.envelope
+    if scope == "list" and mail.list_id:
+        return Phrase("the list {list}", list=mail.list_id)
+    if scope == "list":
+        return Phrase("all mailings from {writer}", writer=mail.sender)
+    writer = f"{mail.sender_name} <{mail.sender}>" if mail.sender_name else mail.sender
+    if mail.reply_to:
+        writer = Phrase("{writer} (replies to {address})", writer=writer, address=mail.reply_to)
+    if scope == "writer":
+        return Phrase("mail from {writer}", writer=writer)
+    if mail.list_id:
+        return Phrase("the mailing {list} from {writer}", list=mail.list_id, writer=writer)
+    return Phrase("mailings from {writer}", writer=writer)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], marked: int = 0) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from imapspam.cli.output import complain, describe, progress_bar, say, score_text, when
+from imapspam.cli.output import complain, covered_by, describe, progress_bar, say, score_text, when
 from imapspam.cli.selection import Selection
 from imapspam.config import Account, Config
 from imapspam.errors import BusyError, ImapspamError, StoreError, UsageError
@@ -43,6 +43,10 @@ def events(report: Report) -> Iterator[str]:
     elif report.learned:
         yield Phrase("learned {spam} spam and {good} good", **lessons)
     yield from _suspects(report)
+    for record, scope in report.ended:
+        yield Phrase(
+            "your drag has ended {what}; see `imapspam senders`", what=covered_by(record, scope)
+        )
     for record in report.moved:
         yield Phrase("moved to Junk {message}", message=_scored(record))
     for record in report.returned:
@@ -66,6 +70,8 @@ def _plan(report: Report) -> Iterator[str]:
             else:
                 yield Phrase("would learn as ham {message}", message=describe(record))
     yield from _suspects(report)
+    for record, scope in report.ended:
+        yield Phrase("your drag would end {what}", what=covered_by(record, scope))
     for record in report.moved:
         yield Phrase("would move to Junk {message}", message=_scored(record))
     for record in report.returned:

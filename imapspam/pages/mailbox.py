@@ -12,7 +12,8 @@ from imapspam.display import plain, score_text, when
 from imapspam.language import Phrase
 from imapspam.pages.charts import MOST_STEPS, Axis, Series, bar_chart, linear_axis, score_chart
 from imapspam.pages.frame import remark, section, side_by_side, table
-from imapspam.review.listing import recent_decisions, settled_senders
+from imapspam.review.listing import recent_decisions
+from imapspam.review.senders import sender_entries
 from imapspam.scoring import classic
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
@@ -41,7 +42,7 @@ def article(database: Database, settings: Filter, summary: str, now: float) -> h
             section(Phrase("Scores"), _scores(database, settings, _start(weeks[0].monday))),
         ),
         section(Phrase("Doubtful mail"), _doubtful(database, settings, now)),
-        section(Phrase("Senders that your drags have settled"), _senders(database)),
+        section(Phrase("Senders that your drags have settled"), _senders(database, settings)),
     ]
 
 
@@ -133,15 +134,15 @@ def _doubtful(database: Database, settings: Filter, now: float) -> h.Node:
     return _mail_table(headings, rows)
 
 
-def _senders(database: Database) -> h.Node:
+def _senders(database: Database, settings: Filter) -> h.Node:
     rows = [
         (
             when(cause.changed_at),
-            Phrase("goes to Junk") if label == "spam" else Phrase("is trusted"),
-            sender,
+            Phrase("goes to Junk") if is_ended else Phrase("is trusted"),
+            cause.sender,
             cause.subject,
         )
-        for sender, label, cause in settled_senders(database)
+        for cause, is_ended, _, _ in sender_entries(database, None, settings)
     ]
     return _mail_table([Phrase("Dragged"), Phrase("Their mail")], rows)
 

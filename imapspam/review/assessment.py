@@ -40,10 +40,10 @@ def assess(database: Database, account: Account | None, settings: Filter, raw: b
     record, identity = record._replace(is_reply=is_reply), record.identity
     senders = known_senders(ledger, account, settings, [record])
     adviser = Adviser(database, lessons, account, settings)
-    opinion = adviser.on([record], {identity: make_document(tokens)}, senders)[identity]
+    opinion = adviser.on([record], {identity: make_document(tokens)})[identity]
     lesson, without_lesson = ledger.lessons([identity]).get(identity), None
     if lesson:
-        second = adviser.on_learned([record], lessons.documents([identity]), senders)
+        second = adviser.on_learned([record], lessons.documents([identity]))
         without_lesson = second[identity].score.value
     return Assessment(
         record,

@@ -52,7 +52,7 @@ def likely_spam(work: Pass) -> list[Record]:
     senders = known_senders(desk.ledger, desk.account, settings, records)
     lessons = Lessons(desk.database)
     opinions = Adviser(desk.database, lessons, desk.account, settings).on_learned(
-        records, documents, senders
+        records, documents
     )
     clear = CLEAR_MARGIN if settings.method == "weighted" else CLEAR_PROBABILITY
     strict = lessons.second_opinions(

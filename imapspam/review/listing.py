@@ -5,14 +5,13 @@ from typing import NamedTuple
 from imapspam.config import Filter
 from imapspam.imap.folders import Role
 from imapspam.language import Phrase
-from imapspam.scoring.verdict import Label
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import IN_JUNK, Mover, Reason, Record, State
 from imapspam.sync.decide.conclusions import ruling_on
 from imapspam.sync.decide.context import Opinion
-from imapspam.sync.decide.senders import Senders, rule_for
+from imapspam.sync.decide.senders import Senders
 from imapspam.sync.observe.contacts import known_senders
 from imapspam.sync.observe.opinions import Adviser
 
@@ -30,12 +29,6 @@ class Reviewed(NamedTuple):
     doubt: str  # empty for a decision that looks right
 
 
-class SettledSender(NamedTuple):
-    sender: str
-    label: Label
-    cause: Record  # the drag or the rescue
-
-
 def recent_decisions(
     database: Database, settings: Filter, since: float, search: str = ""
 ) -> list[Reviewed]:
@@ -45,7 +38,7 @@ def recent_decisions(
         record
         for record in ledger.changed_since(since)
         if search.casefold()
-        in f"{record.sender_name} <{record.sender}>\n{record.subject}".casefold()
+        in f"{record.envelope.sender_name} <{record.sender}>\n{record.subject}".casefold()
         and (search or record.state != State.KEPT or record.reason != Reason.FIRST_RUN)
         and record.reason != Reason.FILED
     ][:MAX_REVIEWED]
@@ -53,7 +46,7 @@ def recent_decisions(
     documents, places = lessons.documents(identities), ledger.places(identities)
     senders = known_senders(ledger, None, settings, records)
     opinions = Adviser(database, lessons, None, settings).on_learned(
-        [record for record in records if record.identity in documents], documents, senders
+        [record for record in records if record.identity in documents], documents
     )
     reviewed = []
     for record in records:
@@ -68,32 +61,21 @@ def recent_decisions(
     return sorted(reviewed, key=_urgency)
 
 
-def settled_senders(database: Database) -> list[SettledSender]:
-    """Lists the senders whose next message a drag or a rescue would decide, the latest first."""
-    ledger = Ledger(database)
-    corrections = {record.identity: record for record in (*ledger.drags(), *ledger.rescues())}
-    senders = known_senders(ledger, None, Filter(), corrections.values())
-    settled = {}
-    for record in corrections.values():
-        rule = rule_for(record._replace(is_reply=False), senders)
-        if rule and rule.cause:
-            label: Label = "spam" if rule.is_spam else "ham"
-            settled[rule.cause] = SettledSender(record.sender, label, corrections[rule.cause])
-    return sorted(settled.values(), key=lambda row: -row.cause.changed_at)
-
-
 def _doubt(record: Record, place: str, opinion: Opinion | None, senders: Senders) -> str:
     user_has_spoken = record.state in (State.RESCUED, State.UNDONE) or (
         record.state in IN_JUNK and record.mover in (Mover.USER, Mover.SWEEP)
     )
     if user_has_spoken or place == "elsewhere":
         return ""
-    ruling = ruling_on(record, opinion or Opinion(), senders)
-    if ruling.is_by_rule:
-        return LOOKS_GOOD if place == Role.JUNK and not ruling.is_spam else ""
+    ruling = ruling_on(record, opinion or Opinion(is_notice=record.is_notice), senders)
     verdict = opinion.score.verdict if opinion else None
     if place == Role.JUNK:
-        return LOOKS_GOOD if verdict == "ham" else ""
+        # `block` is the user's own order, while what a drag ends is only our reading of it.
+        is_trusted = ruling.is_by_rule and not ruling.is_spam
+        scores_as_good = verdict == "ham" and ruling.reason != Reason.BLOCKED
+        return LOOKS_GOOD if is_trusted or scores_as_good else ""
+    if ruling.is_by_rule:
+        return ""
     return LOOKS_LIKE_SPAM if verdict == "spam" else UNSURE if verdict == "unsure" else ""
 
 

@@ -1,33 +1,34 @@
 """What we saw in the mailbox and what we did about it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
 from imapspam.store.database import Database
+from imapspam.store.ledger_schema import IS_CORRECTION, LIST_ID, SENDER
 from imapspam.store.notes import Note
-from imapspam.store.records import Copy, Cursor, Lesson, Mover, Origin, Protection, Record, State
+from imapspam.store.records import Copy, Cursor, Lesson, Mover, Protection, Record, State
+from imapspam.text.provenance import Envelope
 
 MAILBOX = Note("mailbox", str, "")  # the user name and host that the UIDs belong to
 
 Contact = Literal["own", "recipient", "message-id"]
 
+_decode_envelope = msgspec.json.Decoder(Envelope).decode
+
 _RECORDS = "SELECT messages.* FROM messages"
 # A correction counts only while its lesson stands, so `train` can overrule it too.
-_LEARNED = f"{_RECORDS} CROSS JOIN lessons USING (identity)"
-_DRAGS = f"{_LEARNED} WHERE label = 'spam' AND mover = 'user'"
-_RESCUES = f"{_LEARNED} WHERE label = 'ham' AND state = 'rescued' AND mover != 'slip'"
-
-
-class Kept(NamedTuple):
-    """A message that shows that the user keeps a sender's mail."""
-
-    identity: str
-    sender: str
-    mailing: str
-    seen_at: float
-    is_lesson: bool = True  # or else it is only read, and still there
+_CORRECTIONS = (
+    f"{_RECORDS} CROSS JOIN lessons USING (identity) WHERE NOT cleared AND {IS_CORRECTION}"
+    " AND label = iif(state = 'rescued', 'ham', 'spam') ORDER BY changed_at DESC, identity"
+)
+_KEPT = (
+    f"{_RECORDS} LEFT JOIN lessons USING (identity) WHERE (label = 'ham'"
+    " OR label IS NULL AND was_read AND NOT presumed AND state IN ('waiting', 'filed', 'kept')"
+    " AND EXISTS (SELECT 1 FROM copies JOIN folders ON name = folder"
+    " WHERE identity = messages.identity AND role != 'trash'))"
+)
 
 
 class Ledger:
@@ -95,36 +96,22 @@ class Ledger:
         lessons = msgspec.convert(self._db.among(query, identities), list[Lesson])
         return {lesson.identity: lesson for lesson in lessons}
 
-    def drags(self) -> list[Record]:
-        """Returns what the user dragged to Junk and left there, the latest first."""
-        return _records(self._db.rows(f"{_DRAGS} ORDER BY missed_at DESC, identity"))
+    def corrections(self) -> list[Record]:
+        """Returns the drags and rescues that stand, the latest first."""
+        return _records(self._db.rows(_CORRECTIONS))
 
-    def rescues(self) -> list[Record]:
-        """Returns what the user took out of Junk and left out, the latest first."""
-        return _records(self._db.rows(f"{_RESCUES} ORDER BY changed_at DESC, identity"))
+    def kept_from(self, senders: Iterable[str], lists: Iterable[str]) -> list[Record]:
+        """Returns the mail of these senders and lists that is learned as good, or read and kept."""
+        rows = self._db.among(f"{_KEPT} AND {SENDER} IN", senders)
+        rows += self._db.among(f"{_KEPT} AND {LIST_ID} IN", lists)
+        return _records(list(dict.fromkeys(rows)))
 
-    def kept_from(self, senders: Iterable[str]) -> list[Kept]:
-        query = (
-            "SELECT identity, sender, mailing, seen_at, label IS NOT NULL FROM messages"
-            " LEFT JOIN lessons USING (identity) WHERE (label = 'ham' AND NOT watched"
-            " OR label IS NULL AND was_read AND NOT presumed AND state IN ('waiting', 'filed', 'kept')"
-            " AND EXISTS (SELECT 1 FROM copies JOIN folders ON name = folder"
-            " WHERE identity = messages.identity AND role != 'trash')) AND sender IN"
-        )
-        return [Kept(*row) for row in self._db.among(query, senders)]
-
-    def piled_up(self) -> set[str]:
-        """Returns the senders of whom several unread messages are still presumed good."""
-        return set(
-            self._db.column(
-                "SELECT sender FROM messages CROSS JOIN lessons USING (identity) WHERE watched"
-                " GROUP BY sender HAVING count(*) > 2"
-            )
-        )
+    def caused_by(self, identities: Iterable[str]) -> list[Record]:
+        return _records(self._db.among(f"{_RECORDS} WHERE cause IN", identities))
 
     def latest_spam(self, most: int) -> list[str]:
-        query = "SELECT identity FROM lessons WHERE label = 'spam' AND source != ?"
-        return self._db.column(f"{query} ORDER BY number DESC LIMIT ?", Origin.SLIP, most)
+        query = "SELECT identity FROM lessons WHERE label = 'spam' ORDER BY number DESC LIMIT ?"
+        return self._db.column(query, most)
 
     def contents(self, folder: str) -> tuple[int, int]:
         """Counts a folder's good lessons that were never in Junk, and its mail that once was."""
@@ -154,8 +141,13 @@ class Ledger:
     def save(self, records: Sequence[Record], copies: Sequence[Copy]) -> None:
         """Stores records. `copies` replaces all that were known of these messages."""
         self._db.among("DELETE FROM copies WHERE identity IN", (r.identity for r in records))
-        self._db.put("messages", records)
+        self.update(records)
         self._db.put("copies", copies)
+
+    def update(self, records: Iterable[Record]) -> None:
+        """Stores records, and leaves their copies as they are."""
+        rows = [(r.identity, msgspec.json.encode(r.envelope).decode(), *r[2:]) for r in records]
+        self._db.put("messages", rows)
 
     def forget_copies(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
@@ -232,4 +224,5 @@ class Ledger:
 
 
 def _records(rows: list[Any]) -> list[Record]:
-    return msgspec.convert(rows, list[Record], strict=False)
+    decoded = [(row[0], _decode_envelope(row[1]), *row[2:]) for row in rows]
+    return msgspec.convert(decoded, list[Record], strict=False)

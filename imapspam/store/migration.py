@@ -10,7 +10,7 @@ import numpy as np
 from imapspam.scoring.document import GROUP_SHIFT, Document, Group
 from imapspam.scoring.model import Model
 from imapspam.scoring.table import Run, Table
-from imapspam.store import ledger_schema
+from imapspam.store.ledger_migration import ledger_from_format_1, ledger_from_format_2
 from imapspam.store.packing import pack_document, read_table, write_table
 from imapspam.text.addresses import domain_of
 from imapspam.text.domains import registered_domain
@@ -30,8 +30,7 @@ def from_format_1(connection: Connection) -> None:
     """Rewrites the tables as format 2. The documents are rewritten once, in the next step."""
     connection.execute("ALTER TABLE lessons ADD COLUMN contested INTEGER NOT NULL DEFAULT 0")
     _drop_weights(connection)
-    for statement in ledger_schema.FROM_FORMAT_1:
-        connection.execute(statement)
+    ledger_from_format_1(connection)
 
 
 def from_format_2(connection: Connection, began_as: int) -> None:
@@ -39,6 +38,7 @@ def from_format_2(connection: Connection, began_as: int) -> None:
     connection.execute("UPDATE lessons SET source = 'user' WHERE source = 'slip'")
     connection.execute("DELETE FROM notes WHERE key = 'history'")
     _fit(connection, documents)
+    ledger_from_format_2(connection)
     connection.execute("PRAGMA user_version = 3")
 
 

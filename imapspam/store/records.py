@@ -1,10 +1,10 @@
 """What the ledger remembers. Each class is a table row, and its string values are stored."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from imapspam.scoring.verdict import Label, Verdict
-from imapspam.text.provenance import Audience
+from imapspam.text.provenance import Envelope
 
 DAY = 86400  # times are seconds since 1970
 
@@ -22,6 +22,7 @@ class State(StrEnum):
 
 
 IN_JUNK = (State.JUNKED, State.JUNK)
+Scope = Literal["mailing", "writer", "list"]  # what a drag or a rescue covers
 
 
 class Reason(StrEnum):
@@ -69,7 +70,7 @@ class Mover(StrEnum):
     FILTER = "filter"
     SWEEP = "sweep"
     USER = "user"
-    SLIP = "slip"  # the user, along with so much wanted mail that it was hardly meant as a verdict
+    CLIENT = "client"  # the user, or perhaps their mail client's own filter
     PROVIDER = "provider"
     UNKNOWN = "unknown"
 
@@ -103,31 +104,35 @@ class Lesson(NamedTuple):
 
 class Record(NamedTuple):
     identity: str
+    envelope: Envelope
     state: State
     reason: Reason
-    sender: str
-    subject: str
-    forged: bool
-    is_reply: bool  # to a message in Sent
     received_at: float  # by the server's clock; the other times are by ours
     seen_at: float
     changed_at: float
+    is_reply: bool = False  # to a message in Sent
+    is_notice: bool = False  # known once the content has been read
     task: Task | None = None
     score: float | None = None
     verdict: Verdict | None = None
     moved_at: float | None = None  # by us; the same for all that one pass moved
     missed_at: float | None = None  # when the user dragged it to Junk
-    authenticated: bool = False
-    audience: Audience = "person"
-    mailing: str = ""
     protection: Protection = Protection.NONE
     mover: Mover = Mover.UNKNOWN
-    dragged_from: str = ""  # a folder
+    home: str = ""  # the folder from which it went to Junk
     cause: str = ""  # the identity of the message whose drag or rescue decided this one
+    cleared: bool = False  # its drag or rescue is a lesson only, and says nothing of its sender
     presumed: bool = False  # taken for good mail only because of where it lay
     watched: bool = False  # presumed while unread, so deleting it unread withdraws its lesson
-    sender_name: str = ""
     was_read: bool = False  # or answered or flagged, outside Junk
+
+    @property
+    def sender(self) -> str:
+        return self.envelope.sender
+
+    @property
+    def subject(self) -> str:
+        return self.envelope.subject
 
 
 class Copy(NamedTuple):

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Set
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from imapspam.imap.folders import Role
 from imapspam.store.ledger import Contact
 from imapspam.store.records import DAY, Copy, Cursor, Lesson, Record
-
-if TYPE_CHECKING:
-    from imapspam.text.envelope import Envelope
+from imapspam.text.provenance import Envelope
 
 TOUCHED_FLAGS = frozenset({"\\seen", "\\answered", "\\flagged", "\\draft"})
 KEYWORD_PREFIX = "imapspam-"  # of the keywords that we set on what we move
@@ -34,7 +32,7 @@ class Sighting(NamedTuple):
     presence: Presence
     flags: frozenset[str] = frozenset()
     # Known for new copies only:
-    envelope: "Envelope | None" = None
+    envelope: Envelope | None = None
     date: float = 0
     size: int = 0
     is_old: bool = False  # reached the server before our last pass, so it was not delivered here
@@ -59,6 +57,11 @@ class Sighting(NamedTuple):
     @property
     def is_touched(self) -> bool:
         return bool(self.flags & TOUCHED_FLAGS)
+
+    @property
+    def has_junk_keyword(self) -> bool:
+        """Mail clients set these both for their Junk button and for their own filter."""
+        return not self.flags.isdisjoint(("junk", "$junk"))
 
     @property
     def is_marked(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, field
 
-from imapspam.store.records import Lesson, Record
+from imapspam.store.records import Lesson, Record, Scope
 
 Progress = Callable[[int, int], None]  # messages done, and in all
 
@@ -18,6 +18,7 @@ class Report(Struct):
     judged: dict[str, Record] = field(default_factory=dict)
     moved: list[Record] = field(default_factory=list)  # to Junk
     returned: list[Record] = field(default_factory=list)  # to the inbox
+    ended: list[tuple[Record, Scope]] = field(default_factory=list)  # by these drags
     learned: list[tuple[Lesson, Record]] = field(default_factory=list)
     withdrawn: int = 0  # lessons
     suspects: int = 0  # kept mail that was not learned as good, because it looks like spam

@@ -39,3 +39,9 @@ def sender_of(value: str) -> tuple[str, str]:
 
 def domain_of(address: str) -> str:
     return address.rpartition("@")[2].rstrip(".")
+
+
+def without_tag(address: str) -> str:
+    """Turns `name+anything@example.org` into `name@example.org`."""
+    local_part, at, domain = address.rpartition("@")
+    return f"{local_part.partition('+')[0]}{at}{domain}"

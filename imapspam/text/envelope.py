@@ -1,18 +1,16 @@
 """What the headers alone say about a message: which one it is, and who sent it to whom."""
 
 import re
-from collections.abc import Collection
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from imapspam.text.addresses import addresses_in, domain_of, sender_of
+from imapspam.text.addresses import addresses_in, domain_of, sender_of, without_tag
 from imapspam.text.authentication import read_authentication
 from imapspam.text.domains import is_public_mailbox, is_well_known, registered_domain
 from imapspam.text.headers import Headers, split_message
 from imapspam.text.identity import decoded, identity_of
 from imapspam.text.mime import leaves
-from imapspam.text.provenance import Audience, DomainKind, Provenance
+from imapspam.text.provenance import Audience, DomainKind, Envelope, Provenance
 
 MAX_SUBJECT_CHARACTERS = 200
 MAX_ADDRESS_CHARACTERS = 254  # the most that SMTP allows
@@ -22,44 +20,8 @@ _POSTING_FIELDS = ("list-post", "mailing-list", "x-mailing-list", "x-beenthere")
 _VIA = re.compile(r"(?i)\bvia\b")
 _DOMAIN_IN_NAME = re.compile(r"\w@([\w-]++(?:\.[\w-]++)++)")
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
+_UNSUBSCRIBE = re.compile(r"(?i)<((?:https?|mailto):[!-;=?-~]{1,2000})>")
 _QUOTED_MESSAGE_ID = re.compile(rb"(?im)^[> \t]{0,9}(?:original-)?message-id:\s{0,9}(<[!-;=?-~]+>)")
-
-
-class Envelope(Struct, frozen=True):
-    identity: str
-    sender: str = ""
-    subject: str = ""
-    replies_to: tuple[str, ...] = ()
-    provenance: Provenance = Provenance()
-    # Tells apart the streams of mail that one address sends: bulk mail's List-Id, or the
-    # author's name where a discussion list puts its own address in From.
-    mailing: str = ""
-    is_bounce: bool = False
-    sender_name: str = ""
-
-    def believing(self, own_servers: Collection[str]) -> "Envelope":
-        """Until this is applied, `authenticated` and `established` are only claims."""
-        return replace(self, provenance=self.provenance.believing(own_servers))
-
-    @property
-    def authenticated(self) -> bool:
-        return self.provenance.authenticated
-
-    @property
-    def established(self) -> bool:
-        return self.provenance.established
-
-    @property
-    def forged(self) -> bool:
-        return self.provenance.forged
-
-    @property
-    def relayed(self) -> bool:
-        return self.provenance.relayed
-
-    @property
-    def audience(self) -> Audience:
-        return self.provenance.audience
 
 
 class SentMail(Struct, frozen=True):
@@ -86,7 +48,12 @@ def envelope_of(headers: Headers, body: bytes) -> Envelope:
         subject=subject.encode(errors="replace").decode(),  # half a character cannot be stored
         replies_to=tuple(_MESSAGE_ID.findall(references)[-MAX_REFERENCES:]),
         provenance=provenance,
-        mailing=_mailing(headers, provenance.audience, name, sender),
+        reply_to=_reply_address(headers, provenance),
+        list_id=headers.raw("list-id")
+        .rpartition("<")[2]
+        .strip("> \t")
+        .lower()[:MAX_ADDRESS_CHARACTERS],
+        unsubscribe=_unsubscribe_address(headers),
         is_bounce=(
             headers.raw("content-type").lower().startswith("multipart/report")
             or sender.startswith(("mailer-daemon@", "postmaster@"))
@@ -153,15 +120,19 @@ def _audience(headers: Headers, name: str) -> Audience:
     return "bulk" if is_from_list or headers.raw("precedence").lower() == "bulk" else "person"
 
 
-def _mailing(headers: Headers, audience: Audience, name: str, sender: str) -> str:
-    if audience == "discussion":
-        is_lists_address = _VIA.search(name) or sender in _posting_addresses(headers)
-        return name.lower() if is_lists_address else ""
-    if list_id := headers.raw("list-id").rpartition("<")[2].strip("> \t").lower():
-        # A firm's own mailing may come from any of its addresses. Another's may be a list's posts.
-        owner = registered_domain(domain_of(sender))
-        return f"{list_id} {owner if f'.{list_id}'.endswith(f'.{owner}') else sender}"
+def _reply_address(headers: Headers, sender: Provenance) -> str:
+    """Leaves out a firm's own addresses and any `+tag`, which differ from message to message."""
+    for address in addresses_in(headers.raw("reply-to"))[:1]:
+        domains = {registered_domain(domain_of(one)) for one in (address, sender.address)}
+        is_own = len(domains) == 1 and sender.domain_kind != "public-mailbox"
+        if not is_own and address != sender.address:
+            return without_tag(address)[-MAX_ADDRESS_CHARACTERS:]
     return ""
+
+
+def _unsubscribe_address(headers: Headers) -> str:
+    found = _UNSUBSCRIBE.findall("".join(headers.text("list-unsubscribe").split()))
+    return str(min(found, key=lambda link: link.lower().startswith("mailto"), default=""))
 
 
 def _posting_addresses(headers: Headers) -> str:

@@ -44,6 +44,46 @@ class Provenance(Struct, frozen=True, array_like=True):
         return replace(self, authenticated=False)
 
 
+class Envelope(Struct, frozen=True, omit_defaults=True):
+    """What a message's headers say. The ledger stores this, so its names are part of the format."""
+
+    identity: str
+    sender: str = ""
+    subject: str = ""
+    replies_to: tuple[str, ...] = ()  # Message-IDs
+    provenance: Provenance = Provenance()
+    # An address that sends for many writers tells them apart by these three.
+    sender_name: str = ""
+    reply_to: str = ""  # empty if replies go to the sender's own firm
+    list_id: str = ""
+    unsubscribe: str = ""  # a link or an address, which is only ever shown as text
+    is_bounce: bool = False
+
+    def believing(self, own_servers: Collection[str]) -> "Envelope":
+        """Until this is applied, `authenticated` and `established` are only claims."""
+        return replace(self, provenance=self.provenance.believing(own_servers))
+
+    @property
+    def authenticated(self) -> bool:
+        return self.provenance.authenticated
+
+    @property
+    def established(self) -> bool:
+        return self.provenance.established
+
+    @property
+    def forged(self) -> bool:
+        return self.provenance.forged
+
+    @property
+    def relayed(self) -> bool:
+        return self.provenance.relayed
+
+    @property
+    def audience(self) -> Audience:
+        return self.provenance.audience
+
+
 def find_own_servers(good_mail: Iterable[Provenance]) -> tuple[str, ...]:
     """Returns the servers that check this mailbox's mail, which may be several or none.
 

@@ -3,7 +3,6 @@
 from imapspam.sync import schedule
 from imapspam.sync.act.store import store_look
 from imapspam.sync.cases import Case, Observation
-from imapspam.sync.decide.context import Context
 from imapspam.sync.decisions import Decision, Withdraw
 from imapspam.sync.desk import Desk, WorkAhead
 from imapspam.sync.observe.survey import Scope
@@ -28,7 +27,7 @@ def commit(
     documents = download(desk, seen, tasks)
     with desk.database.transaction():
         _store(desk, seen, decisions)
-        teacher = Teacher(desk, Context(desk.now, seen.signs))
+        teacher = Teacher(desk)
         teacher.learn(decisions)
         concluded = teacher.finish_tasks(tasks, seen.cases, documents)
         teacher.save()

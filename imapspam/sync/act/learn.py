@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from imapspam.scoring.document import Document
 from imapspam.store.lessons import Lessons
-from imapspam.store.records import Lesson, Reason, Task
+from imapspam.store.records import Lesson, Reason, Record, Task
 from imapspam.sync.cases import Case
-from imapspam.sync.decide.conclusions import conclude_all, without_content
-from imapspam.sync.decide.context import Context
+from imapspam.sync.decide.conclusions import conclude, without_content
+from imapspam.sync.decide.senders import rule_after
 from imapspam.sync.decisions import Decision, Learn, Withdraw
 from imapspam.sync.desk import Desk
 from imapspam.sync.observe.contacts import known_senders
@@ -25,8 +25,8 @@ STAGES = (
 class Teacher:
     """Its methods must be called inside one transaction, which ends with `save`."""
 
-    def __init__(self, desk: Desk, context: Context) -> None:
-        self._desk, self._context, self._report = desk, context, desk.report
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._report = desk, desk.report
         self._lessons = Lessons(desk.database)
         self._is_saved = True
 
@@ -80,8 +80,11 @@ class Teacher:
         adviser = Adviser(desk.database, self._lessons, desk.account, desk.settings)
         if any(map(adviser.needs_score, records)):
             self.save()
-        opinions = adviser.on_tasks(records, cases, documents, senders)
-        concluded = conclude_all(due, cases, opinions, senders, self._context)
+        opinions = adviser.on_tasks(records, cases, documents)
+        concluded = {
+            identity: conclude(decision, cases[identity], opinions[identity], senders, desk.now)
+            for identity, decision in due.items()
+        }
         self._store(concluded)
         self.learn(concluded)
         for before, (record, _, _) in zip(records, concluded.values(), strict=True):
@@ -89,7 +92,18 @@ class Teacher:
                 self._report.judged[record.identity] = record
             if record.reason == Reason.SUSPECT and before.reason != Reason.SUSPECT:
                 self._report.suspects += 1
+        self._report_endings(
+            [concluded[r.identity].record for r in records if r.task == Task.DRAGGED_SPAM]
+        )
         return concluded
+
+    def _report_endings(self, drags: list[Record]) -> None:
+        desk = self._desk
+        senders = known_senders(desk.ledger, desk.account, desk.settings, drags)
+        for drag in drags:
+            rule = rule_after(drag, senders)
+            if rule and rule.is_spam and rule.cause == drag.identity:
+                self._report.ended.append((drag, rule.scope))
 
     def _store(self, decisions: Mapping[str, Decision]) -> None:
         self._desk.ledger.save(

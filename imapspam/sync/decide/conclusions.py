@@ -1,60 +1,42 @@
 """The second half of a decision: what a task comes to, now that the content has been read."""
 
-from collections.abc import Mapping
-
 from imapspam.store.records import Mover, Origin, Protection, Reason, Record, Task
 from imapspam.sync.cases import Case
-from imapspam.sync.decide.context import Context, Opinion
+from imapspam.sync.decide.context import Opinion
 from imapspam.sync.decide.events import is_unread_in_junk_alone
 from imapspam.sync.decide.moves import start_move, start_return
-from imapspam.sync.decide.senders import Ruling, Senders, is_slip, rule_for
+from imapspam.sync.decide.senders import Ruling, Senders, follows_original, rule_for
 from imapspam.sync.decisions import Decision, Learn, Withdraw
 
 
 def ruling_on(record: Record, opinion: Opinion, senders: Senders) -> Ruling:
     """Says whether a message is spam. This is the one place where a rule outranks the score."""
-    rule = rule_for(record, senders)
-    # The user dragged a shop's offers, and this is like the receipts that they keep.
-    is_spared = rule and rule.reason == Reason.SENDER_DRAGGED and opinion.is_like_kept
-    if rule and not is_spared:
+    record = record._replace(is_notice=opinion.is_notice)
+    if rule := rule_for(record, senders):
         return rule
     scores_as_spam = opinion.score.verdict == "spam"
     if scores_as_spam and opinion.is_ready:
         return Ruling(True, Reason.SCORE)
-    # The same text from another stranger. On a list, that is more likely a quotation.
-    is_from_stranger = senders.is_stranger(record.sender) and record.audience != "discussion"
-    if opinion.copy_of and is_from_stranger and opinion.score.verdict != "ham":
-        return Ruling(True, Reason.NEAR_COPY, opinion.copy_of)
+    original = opinion.copy_of
+    if original and follows_original(record, original, opinion.score.verdict, senders):
+        return Ruling(True, Reason.NEAR_COPY, original.identity)
     return Ruling(False, Reason.NOT_READY if scores_as_spam else Reason.SCORE)
-
-
-def conclude_all(
-    decisions: Mapping[str, Decision],
-    cases: Mapping[str, Case],
-    opinions: Mapping[str, Opinion],
-    senders: Senders,
-    context: Context,
-) -> dict[str, Decision]:
-    """Concludes the tasks of some of a round's cases, minding what they mean together."""
-    drags = {i: d for i, d in decisions.items() if d.record.task == Task.DRAGGED_SPAM}
-    if is_slip([decision.record for decision in drags.values()], senders):
-        slips = {
-            i: d._replace(record=d.record._replace(mover=Mover.SLIP)) for i, d in drags.items()
-        }
-        decisions = {**decisions, **slips}
-    return {
-        identity: conclude(decision, cases[identity], opinions[identity], senders, context.now)
-        for identity, decision in decisions.items()
-    }
 
 
 def conclude(
     decision: Decision, case: Case, opinion: Opinion, senders: Senders, now: float
 ) -> Decision:
     """Returns the decision with its task turned into actions."""
-    task, record = decision.record.task, decision.record._replace(task=None)
+    task, record = (
+        decision.record.task,
+        decision.record._replace(task=None, is_notice=opinion.is_notice),
+    )
     done = decision._replace(record=record)
     if task == Task.DRAGGED_SPAM:
+        # A mail client's filter may have erred, unless we too take the message for spam.
+        if record.mover == Mover.CLIENT and opinion.score.verdict != "spam":
+            return done.then(Learn("spam", Origin.DELIVERY))
+        done = done._replace(record=record._replace(mover=Mover.USER))
         return done.then(Learn("spam", Origin.USER))
     if task == Task.RESCUED_HAM:
         return done.then(Learn("ham", Origin.USER))

@@ -4,6 +4,7 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from imapspam.scoring.verdict import Score
+from imapspam.store.records import Record
 from imapspam.sync.cases import Signs
 
 
@@ -25,6 +26,6 @@ class Opinion(NamedTuple):
 
     score: Score = Score(0, "unsure")
     is_ready: bool = False  # the model has lessons enough for its scores to move mail
-    copy_of: str = ""  # the identity of a stranger's dragged message that this nearly repeats
-    is_like_kept: bool = False  # much more like what is kept of its sender's than what was dragged
+    is_notice: bool = False
+    copy_of: Record | None = None  # a dragged message that this one nearly repeats
     is_suspect: bool = False  # the other mail calls it spam, or much of its folder

@@ -39,12 +39,17 @@ def first_sight(case: Case, context: Context) -> Decision | None:
 
 def dragged(case: Case, record: Record, context: Context) -> Record:
     """Records that the user has put a message in Junk."""
+    may_be_clients = any(
+        sighting.has_junk_keyword and not sighting.is_touched
+        for sighting in case.arrivals_in(Role.JUNK)
+    )
     return record._replace(
         state=State.JUNK,
         reason=Reason.DRAGGED,
-        mover=Mover.USER,
+        mover=Mover.CLIENT if may_be_clients else Mover.USER,
         task=Task.DRAGGED_SPAM,
-        dragged_from=_home_of(case, context),
+        cleared=False,
+        home=_home_of(case, context),
         changed_at=context.now,
         missed_at=context.now,
         moved_at=None,

@@ -1,10 +1,12 @@
 """The first record of a message, and which of its copies to remember."""
 
+from msgspec.structs import replace
+
 from imapspam.imap.folders import Role
 from imapspam.store.records import Copy, Reason, Record, State
 from imapspam.sync.cases import Case, Presence, Sighting
 from imapspam.sync.decide.context import Context
-from imapspam.text.envelope import Envelope
+from imapspam.text.provenance import Envelope
 
 
 def new_record(sighting: Sighting, state: State, reason: Reason, context: Context) -> Record:
@@ -16,21 +18,10 @@ def new_record(sighting: Sighting, state: State, reason: Reason, context: Contex
 def record_of(
     envelope: Envelope, date: float, state: State, reason: Reason, context: Context
 ) -> Record:
+    is_reply = not context.sent_ids.isdisjoint(envelope.replies_to)
+    envelope = replace(envelope, replies_to=envelope.replies_to[-1:])  # the rest only take room
     return Record(
-        envelope.identity,
-        state,
-        reason,
-        envelope.sender,
-        envelope.subject,
-        envelope.forged,
-        is_reply=not context.sent_ids.isdisjoint(envelope.replies_to),
-        received_at=date,
-        seen_at=context.now,
-        changed_at=context.now,
-        authenticated=envelope.authenticated,
-        audience=envelope.audience,
-        mailing=envelope.mailing,
-        sender_name=envelope.sender_name,
+        envelope.identity, envelope, state, reason, date, context.now, context.now, is_reply
     )
 
 

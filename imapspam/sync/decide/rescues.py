@@ -27,6 +27,7 @@ def rescued(case: Case, record: Record, context: Context) -> Decision:
         protection=Protection.FROM_ALL,
         changed_at=context.now,
         task=Task.RESCUED_HAM,
+        cleared=False,
         presumed=False,
         watched=False,
     )
@@ -90,7 +91,7 @@ def _takes_rescues(shelf: Shelf, arrivals: int, are_read: bool) -> bool:
 
 
 def _is_home(case: Case, sighting: Sighting) -> bool:
-    came_from = case.record.dragged_from if case.record else ""
+    came_from = case.record.home if case.record else ""
     return sighting.role == Role.INBOX or sighting.copy.folder == came_from
 
 

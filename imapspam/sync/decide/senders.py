@@ -1,153 +1,259 @@
-"""Rules about senders: the config's lists, Sent, and what the user has dragged and rescued."""
+"""The rules about senders: the config's lists, Sent, and what the user has dragged and rescued.
 
-from collections.abc import Mapping, Sequence, Set
+This is the filter's one memory of senders. It is worked out each time from the drags, rescues and
+kept mail in the ledger, so dragging a message back undoes whatever its drag did.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from imapspam.store.ledger import Kept
-from imapspam.store.records import Reason, Record, State
+from imapspam.scoring.verdict import Verdict
+from imapspam.store.records import Mover, Reason, Record, Scope, State
+from imapspam.text.addresses import domain_of, without_tag
+from imapspam.text.provenance import Envelope
 
-# On how many separate occasions mail that is not bulk must be dragged to end its sender. A
-# whole conversation that is dragged at once is one occasion.
-DRAGS_FOR_STRANGER, DRAGS_FOR_KEPT, DRAGS_FOR_CONTACT = 1, 2, 3
-# A slip is this many drags at once, with this share from this many people whom the user knows.
-SLIP_SIZE, SLIP_SHARE, SLIP_PEOPLE = 10, 0.25, 3
+REPEATS = 3  # the drags that it takes where one might be a slip
+
+_ROBOT = re.compile(r"reply|notif")  # as in no-reply@ and notifications@
 
 
 class Senders(NamedTuple):
+    """What is known of some senders. Records are filed under each of their `sources_of`."""
+
     allow: Sequence[str] = ()
     block: Sequence[str] = ()
     own: Set[str] = frozenset()
     written_to: Set[str] = frozenset()
-    kept: Mapping[str, Sequence[Kept]] = {}  # by address
-    piled_up: Set[str] = frozenset()  # their mail lay unread in the inbox at the first run
-    corrections: Mapping[str, Sequence[Record]] = {}  # drags and rescues, by `sources_of`
-
-    def is_stranger(self, address: str) -> bool:
-        return address not in self.written_to and address not in self.kept
+    kept: Mapping[str, Sequence[Record]] = {}  # learned as good, or read and still there
+    corrections: Mapping[str, Sequence[Record]] = {}  # drags and rescues, the latest first
 
 
 class Ruling(NamedTuple):
     is_spam: bool
     reason: Reason
     cause: str = ""  # the identity of the message whose drag or rescue is responsible
+    scope: Scope = "writer"  # what that drag or rescue covers
 
     @property
     def is_by_rule(self) -> bool:
         return self.reason not in (Reason.SCORE, Reason.NOT_READY)
 
 
+def sources_of(mail: Envelope) -> set[str]:
+    return {mail.sender, mail.list_id} - {""}
+
+
 def rule_for(record: Record, senders: Senders) -> Ruling | None:
     """Returns the first rule that fits the message, if any does."""
-    allowed = 0 if record.forged else _closest_match(record.sender, senders.allow)
-    if _closest_match(record.sender, senders.block) > allowed:
+    mail = record.envelope
+    allowed = 0 if mail.forged else _closest_entry(mail, senders.allow)
+    if _closest_entry(mail, senders.block) > allowed:
         return Ruling(True, Reason.BLOCKED)
     if allowed:
         return Ruling(False, Reason.ALLOWED)
     # A list that adds its footer to a reply makes it look forged.
-    if record.is_reply and (not record.forged or record.audience == "discussion"):
+    if record.is_reply and (not mail.forged or mail.audience == "discussion"):
         return Ruling(False, Reason.REPLY)
     # Spam often claims to be from its victim.
-    if not record.sender or record.sender in senders.own:
+    if not mail.sender or mail.sender in senders.own:
         return None
-    drags, rescue = corrections_about(record, senders)
-    if drag := _drag_that_ends(record, drags, senders):
-        return Ruling(True, Reason.SENDER_DRAGGED, drag.identity)
-    if record.forged:
-        return None
-    if record.sender in senders.written_to:
+    drags, rescue = _since_last_rescue(mail, senders)
+    if ended := _ended_writer(record, drags, senders):
+        return ended
+    if mail.sender in senders.written_to and not mail.forged:
         return Ruling(False, Reason.CONTACT)
-    # A sender who could prove who they are once must do so again.
-    if rescue and not drags and (record.authenticated or not rescue.authenticated):
+    if rescue and not drags and not mail.forged and not _is_less_proven(mail, rescue.envelope):
         return Ruling(False, Reason.SENDER_RESCUED, rescue.identity)
-    return None
+    return _ended_list(record, senders)
 
 
-def is_slip(drags: Sequence[Record], senders: Senders) -> bool:
-    """Tells whether the user selected a whole stretch of mail, and not the spam in it."""
-    heap = {drag.identity for drag in drags}
-    known = [
-        drag.sender
-        for drag in drags
-        if drag.audience != "bulk"
-        and not drag.forged
-        and (
-            drag.sender in senders.written_to
-            or any(lesson.identity not in heap for lesson in senders.kept.get(drag.sender, ()))
-        )
-    ]
-    is_mixed = len(known) >= SLIP_SHARE * len(drags) and len(set(known)) >= SLIP_PEOPLE
-    return len(drags) >= SLIP_SIZE and is_mixed
+def rule_after(correction: Record, senders: Senders) -> Ruling | None:
+    """Returns the rule that a drag or a rescue has helped to make for the mail to come, if any."""
+    is_notice = correction.is_notice and correction.envelope.relayed
+    rule = rule_for(correction._replace(is_reply=False, is_notice=is_notice), senders)
+    return rule if rule and rule.cause else None
 
 
-def sources_of(record: Record) -> set[str]:
-    """Returns the address and, for bulk mail, the mailing, which may use many addresses."""
-    is_named_mailing = record.audience == "bulk" and record.mailing
-    return {record.sender, record.mailing} if is_named_mailing else {record.sender}
+def corrections_behind(rule: Ruling, mail: Envelope, senders: Senders) -> list[Record]:
+    """Returns every drag and rescue that bears on this mail under that rule."""
+    if rule.scope == "list":
+        return list(senders.corrections[mail.list_id or mail.sender])
+    return list(_corrections_about(mail, senders))
 
 
-def corrections_about(record: Record, senders: Senders) -> tuple[list[Record], Record | None]:
-    """Returns the drags of this sender's mail since its latest rescue, and that rescue."""
-    related = {
-        other
-        for source in sources_of(record)
-        for other in senders.corrections.get(source, ())
-        if _has_same_author(record, other)
-    }
-    in_order = sorted(related, key=lambda r: (r.changed_at, r.state == State.RESCUED, r.identity))
+def follows_original(record: Record, original: Record, verdict: Verdict, senders: Senders) -> bool:
+    """Tells whether a near copy of a dragged message goes to Junk after it."""
+    mail, dragged = record.envelope, original.envelope
+    # Replies and posts quote what they answer, and one receipt is much like the next.
+    if mail.replies_to or mail.audience == "discussion" or _is_firms_notice(record):
+        return False
+    if mail.sender == dragged.sender:
+        return mail.established and _is_same_writer(mail, dragged, senders)
+    are_strangers = all(is_stranger(one, senders) for one in (mail, dragged))
+    return are_strangers and verdict != "ham"
+
+
+def kept_from_writer(mail: Envelope, senders: Senders) -> list[Record]:
+    kept = senders.kept.get(mail.sender, ())
+    is_shared = _is_shared(mail, senders)
+    return [other for other in kept if _has_same_byline(mail, other.envelope, is_shared)]
+
+
+def _since_last_rescue(mail: Envelope, senders: Senders) -> tuple[list[Record], Record | None]:
+    """Returns the drags of this writer's mail since its latest rescue, and that rescue."""
     drags: list[Record] = []
-    for other in reversed(in_order):
+    for other in _corrections_about(mail, senders):
         if other.state == State.RESCUED:
             return drags, other
         # Dragging a forgery says nothing about the sender whom it imitates.
-        is_forgery = other.forged and not record.forged
-        if not is_forgery and (other.authenticated or not record.authenticated):
+        if not _is_less_proven(other.envelope, mail):
             drags.append(other)
     return drags, None
 
 
-def _has_same_author(record: Record, other: Record) -> bool:
-    """A discussion list may send everybody's posts from its own address."""
-    is_lists_address = any(r.audience == "discussion" and r.mailing for r in (record, other))
-    return record.mailing == other.mailing or not is_lists_address
+def _corrections_about(mail: Envelope, senders: Senders) -> Iterator[Record]:
+    """Yields the drags and rescues of this writer's mail or this mailing, the latest first."""
+    found = {
+        other.identity: other
+        for source in sources_of(mail)
+        for other in senders.corrections.get(source, ())
+    }
+    in_order = sorted(
+        found.values(), key=lambda other: (other.changed_at, other.state == State.RESCUED)
+    )
+    for other in reversed(in_order):
+        if _is_same_writer(mail, other.envelope, senders) or _is_same_list(mail, other.envelope):
+            yield other
 
 
-def _drag_that_ends(record: Record, drags: list[Record], senders: Senders) -> Record | None:
-    kept = senders.kept.get(record.sender, ())
-    if record.audience == "bulk":
-        bulk = [drag for drag in drags if drag.audience == "bulk"]
-        # The user wants no more of this mailing.
-        for drag in bulk:
-            if drag.mailing == record.mailing:
-                return drag
-        # The sender names each mailing anew.
-        is_wanted = any(message.mailing == record.mailing for message in kept)
-        if len({drag.mailing for drag in bulk}) > 1 and not is_wanted:
-            return bulk[0]
-    # Keeping a later message shows that the earlier drags only meant "delete".
-    last_kept = max((message.seen_at for message in kept if message.is_lesson), default=0)
-    personal = [d for d in drags if d.audience != "bulk" and d.changed_at >= last_kept]
-    if not personal:
-        return None
-    # Merely opening what a pest sends after the drag does not make them known.
-    is_known = any(message.seen_at <= personal[-1].changed_at for message in kept)
-    if record.sender in senders.written_to:
-        needed = DRAGS_FOR_CONTACT
+def _ended_writer(record: Record, drags: list[Record], senders: Senders) -> Ruling | None:
+    """Takes the writer's drags, the latest first."""
+    mail = record.envelope
+    if _is_firms_notice(record):
+        # Only spam that someone sends through a platform's invoices or invitations can end.
+        drags = [drag for drag in drags if drag.is_notice and mail.relayed]
     else:
-        needed = (
-            DRAGS_FOR_KEPT if is_known or record.sender in senders.piled_up else DRAGS_FOR_STRANGER
-        )
-    return personal[0] if len({drag.missed_at for drag in personal}) >= needed else None
+        of_mailing = [
+            drag
+            for drag in drags
+            if drag.envelope.audience == mail.audience == "bulk"
+            and drag.envelope.list_id == mail.list_id
+        ]
+        if _is_meant(of_mailing) or _is_repeated(of_mailing):
+            return Ruling(True, Reason.SENDER_DRAGGED, of_mailing[0].identity, "mailing")
+        drags = [drag for drag in drags if drag.envelope.audience != "bulk"]
+    if not drags:
+        return None
+    # Keeping a later message shows that the earlier drags only meant "delete".
+    settled = (kept for kept in kept_from_writer(mail, senders) if kept.state == State.KEPT)
+    last_kept = max((kept.seen_at for kept in settled), default=0)
+    drags = [drag for drag in drags if drag.changed_at >= last_kept]
+    # Merely opening what a pest sends after the drag does not make them known.
+    if _is_repeated(drags) or (
+        _is_meant(drags) and is_stranger(mail, senders, until=drags[-1].changed_at)
+    ):
+        return Ruling(True, Reason.SENDER_DRAGGED, drags[0].identity)
+    return None
 
 
-def _closest_match(address: str, entries: Sequence[str]) -> int:
-    """Returns the length of the most specific entry that covers the address, or 0."""
-    address = _as_written(address)
+def _ended_list(record: Record, senders: Senders) -> Ruling | None:
+    """Ends a list or a bulk sender that takes ever new names, if none of its mail was kept."""
+    mail = record.envelope
+    source = mail.list_id or ("" if mail.relayed else mail.sender)
+    if mail.audience == "person" or _is_firms_notice(record):
+        return None
+    drags = [
+        other
+        for other in senders.corrections.get(source, ())
+        if other.state != State.RESCUED
+        and other.mover == Mover.USER
+        and not _is_less_proven(other.envelope, mail)
+    ]
+    kept = (other for other in senders.kept.get(source, ()) if not other.watched)
+    if len(drags) < REPEATS or not all(map(_is_firms_notice, kept)):
+        return None
+    return Ruling(True, Reason.SENDER_DRAGGED, drags[0].identity, "list")
+
+
+def _is_meant(drags: Sequence[Record]) -> bool:
+    """Tells whether any of these drags is surely the user's, and not their mail client's."""
+    return any(drag.mover == Mover.USER for drag in drags)
+
+
+def _is_repeated(drags: Sequence[Record]) -> bool:
+    """Tells whether the writer went on writing and the user went on dragging.
+
+    Clearing out what was there already counts once, however much it is and however long it takes.
+    """
+    times, last_dragged = 0, 0.0
+    for drag in reversed(drags):
+        if drag.seen_at > last_dragged:
+            times, last_dragged = times + 1, drag.changed_at
+    return times >= REPEATS
+
+
+def is_stranger(mail: Envelope, senders: Senders, until: float = float("inf")) -> bool:
+    """Tells whether the writer is no big firm, and nobody whose mail the user keeps or answers."""
+    if mail.sender in senders.written_to:
+        return False
+    if any(kept.seen_at <= until for kept in kept_from_writer(mail, senders)):
+        return False
+    # Kept mail under other names shows that the firm is a platform, and this writer its user.
+    return not mail.established or mail.sender in senders.kept
+
+
+def _is_firms_notice(record: Record) -> bool:
+    mail = record.envelope
+    is_from_firm = mail.provenance.domain_kind != "public-mailbox" and mail.audience != "discussion"
+    return record.is_notice and is_from_firm
+
+
+def _is_less_proven(mail: Envelope, other: Envelope) -> bool:
+    return (mail.forged and not other.forged) or (other.authenticated and not mail.authenticated)
+
+
+def _is_same_writer(mail: Envelope, other: Envelope, senders: Senders) -> bool:
+    if mail.sender != other.sender:
+        return False
+    return _has_same_byline(mail, other, other.relayed or _is_shared(mail, senders))
+
+
+def _has_same_byline(mail: Envelope, other: Envelope, is_shared: bool) -> bool:
+    has_same_name = mail.sender_name.casefold() == other.sender_name.casefold()
+    return mail.reply_to == other.reply_to and (has_same_name or not is_shared)
+
+
+def _is_shared(mail: Envelope, senders: Senders) -> bool:
+    """Tells whether an address may send for many writers, whom only their names tell apart."""
+    if mail.relayed or mail.provenance.domain_kind == "well-known":
+        return True
+    if mail.provenance.domain_kind == "public-mailbox":
+        return False
+    kept_names = (kept.envelope.sender_name for kept in senders.kept.get(mail.sender, ()))
+    is_robot = _ROBOT.search(mail.sender.rpartition("@")[0])
+    return bool(is_robot) or any(name != mail.sender_name for name in kept_names)
+
+
+def _is_same_list(mail: Envelope, other: Envelope) -> bool:
+    """Tells whether a firm has sent one named mailing from two of its addresses."""
+    domains = {domain_of(one.sender) for one in (mail, other)}
+    is_named_mailing = mail.audience == "bulk" and mail.list_id and mail.list_id == other.list_id
+    return bool(is_named_mailing) and len(domains) == 1 and _has_same_byline(mail, other, True)
+
+
+def _closest_entry(mail: Envelope, entries: Sequence[str]) -> int:
+    """Returns the length of the most specific entry of `allow` or `block` that fits, or 0."""
+    if not entries:
+        return 0
+    address = _as_written(mail.sender)
+    names = {address, without_tag(address), f"list:{mail.list_id}"}
     patterns = (_as_written(entry.strip().lower().lstrip("*@.")) for entry in entries)
     return max(
         (
             len(pattern)
             for pattern in patterns
-            if address == pattern
+            if pattern in names
             or ("@" not in pattern and address.endswith((f"@{pattern}", f".{pattern}")))
         ),
         default=0,

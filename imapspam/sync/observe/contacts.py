@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from imapspam.config import Account, Filter
-from imapspam.store.ledger import Contact, Kept, Ledger
+from imapspam.store.ledger import Contact, Ledger
 from imapspam.store.readiness import MIN_HAM, read_totals
 from imapspam.store.records import Record
 from imapspam.sync.cases import Observation
@@ -45,22 +45,26 @@ def context_of(desk: Desk, seen: Observation, scope: Scope) -> Context:
 def known_senders(
     ledger: Ledger, account: Account | None, settings: Filter, records: Iterable[Record]
 ) -> Senders:
-    addresses = {record.sender for record in records}
-    kept: dict[str, list[Kept]] = defaultdict(list)
-    corrections: dict[str, list[Record]] = defaultdict(list)
-    for lesson in ledger.kept_from(addresses - {""}):
-        kept[lesson.sender].append(lesson)
-    latest_first = sorted((*ledger.drags(), *ledger.rescues()), key=lambda r: -r.changed_at)
-    for record in latest_first:
-        for source in sources_of(record):
-            if len(corrections[source]) < CORRECTIONS_PER_SOURCE:
-                corrections[source].append(record)
+    envelopes = [record.envelope for record in records]
+    addresses = {envelope.sender for envelope in envelopes}
+    corrections = _by_source(ledger.corrections())
+    # Only a list that has had drags can end, and what is kept of any other does not matter.
+    lists = {envelope.list_id for envelope in envelopes} & corrections.keys()
     return Senders(
         settings.allow,
         settings.block,
         own=own_addresses(ledger, account, addresses),
         written_to=ledger.known_contacts("recipient", addresses),
-        kept=dict(kept),
-        piled_up=ledger.piled_up(),
-        corrections=dict(corrections),
+        kept=_by_source(ledger.kept_from(addresses - {""}, lists)),
+        corrections={
+            source: latest[:CORRECTIONS_PER_SOURCE] for source, latest in corrections.items()
+        },
     )
+
+
+def _by_source(records: Iterable[Record]) -> dict[str, list[Record]]:
+    filed = defaultdict(list)
+    for record in records:
+        for source in sources_of(record.envelope):
+            filed[source].append(record)
+    return dict(filed)

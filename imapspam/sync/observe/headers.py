@@ -12,9 +12,10 @@ from imapspam.store.ledger import Contact
 from imapspam.store.readiness import OWN_SERVERS
 from imapspam.store.renaming import BEGAN_AS_FORMAT_1, adopt
 from imapspam.sync.desk import Desk
-from imapspam.text.envelope import Envelope, envelope_of, quoted_message_ids, read_sent
+from imapspam.text.envelope import envelope_of, quoted_message_ids, read_sent
 from imapspam.text.former_identities import former_identities
 from imapspam.text.headers import split_message
+from imapspam.text.provenance import Envelope
 
 _Read = TypeVar("_Read")
 

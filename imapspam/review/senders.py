@@ -1,0 +1,44 @@
+"""Who is ended or trusted because of a drag or a rescue, and clearing such an entry."""
+
+from typing import NamedTuple
+
+from imapspam.config import Account, Filter
+from imapspam.store.database import Database
+from imapspam.store.ledger import Ledger
+from imapspam.store.records import IN_JUNK, Mover, Record, Scope, Task
+from imapspam.sync.decide.senders import corrections_behind, rule_after
+from imapspam.sync.observe.contacts import known_senders
+
+
+class Entry(NamedTuple):
+    cause: Record  # the latest drag or rescue behind it
+    is_ended: bool  # or else trusted
+    scope: Scope
+    corrections: list[Record]  # all that bear on it
+
+
+def sender_entries(database: Database, account: Account | None, settings: Filter) -> list[Entry]:
+    """Lists those whose next message a drag or a rescue would decide, the latest first."""
+    ledger = Ledger(database)
+    corrections = ledger.corrections()
+    senders = known_senders(ledger, account, settings, corrections)
+    return [
+        Entry(record, rule.is_spam, rule.scope, corrections_behind(rule, record.envelope, senders))
+        for record in corrections
+        if (rule := rule_after(record, senders)) and rule.cause == record.identity
+    ]
+
+
+def clear(database: Database, entry: Entry) -> None:
+    """Leaves the entry's drags and rescues as lessons only.
+
+    The next pass judges anew what they have junked, as it would after a rescue.
+    """
+    ledger = Ledger(database)
+    with database.transaction():
+        ledger.update(record._replace(cleared=True) for record in entry.corrections)
+        ledger.update(
+            record._replace(task=Task.RECONSIDER)
+            for record in ledger.caused_by(record.identity for record in entry.corrections)
+            if record.state in IN_JUNK and record.mover == Mover.FILTER and not record.task
+        )
