@@ -119,3 +119,12 @@ def test_an_offer_is_understood_among_a_shops_menus():
 def test_a_sum_hints_at_a_notice_and_a_date_does_not():
     assert is_notice("Thanks", "That was 16.07 for the two of you.")
     assert not is_notice("Thanks", "That was 16.07.2026 for the two of you.")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("Koodisi on 5521", True), ("Avaa https://a.example/x", True), ("Hei, mitä kuuluu?", False)],
+)
+def test_an_unknown_language_is_a_notice_only_with_something_to_act_on(text, expected):
+    assert is_notice("Viesti", text, has_link_or_file=False) == expected
+    assert is_notice("Viesti", text, has_link_or_file=True)

@@ -19,6 +19,7 @@ LIKELY_SHARE, MANY_WORDS = 0.12, 6
 SURE_SHARE, MIN_SURE_WORDS = 0.25, 4
 
 _LINK = re.compile(r"https?://\S+")
+_NUMBER = re.compile(r"\d{4}|\d[.,:/ -]\d")
 _SENTENCE_END = re.compile(r"[.!?] |[。।]")
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]+")  # with the optional marks of Arabic
 # The ranges hold the alphabets from Latin to Devanagari. In other scripts, such as Chinese, each
@@ -63,16 +64,17 @@ class _Terms:
         return {term for term in candidates + self._stems if term in passage.spaced}
 
 
-def is_notice(subject: str, text: str) -> bool:
+def is_notice(subject: str, text: str, has_link_or_file: bool = True) -> bool:
     """Says whether a message with this subject and visible text may be a notice.
 
     It is one if its subject or opening has wording that only notices use, or hints at a notice no
     less than at a mailing. The hints are compared after the subject, after the first sentence and
     at the end, so that a promotion cannot outweigh the news before it. A message in a language
-    that the vocabulary lacks is always a notice.
+    that the vocabulary lacks is a notice if it has a link, a file or a number to act on.
     """
     # Plain text spells out its links, which can be longer than the words between them.
-    text = _LINK.sub("", text[: 10 * OPENING_CHARACTERS])
+    text, links = _LINK.subn("", text[: 10 * OPENING_CHARACTERS])
+    may_be_acted_on = bool(has_link_or_file or links or _NUMBER.search(f"{subject} {text}"))
     first_sentence_and_rest = _SENTENCE_END.split(text[:OPENING_CHARACTERS], maxsplit=1)
     passages = [_Passage(part) for part in (subject[:OPENING_CHARACTERS], *first_sentence_and_rest)]
     words = set[str]().union(*(passage.words for passage in passages))
@@ -80,7 +82,7 @@ def is_notice(subject: str, text: str) -> bool:
     enough = min(LIKELY_SHARE * len(words), MANY_WORDS)
     languages = {language for language in common if common[language] > enough}
     if not languages:
-        return True
+        return may_be_acted_on
     languages.add("english")  # which firms everywhere mix into their own language
 
     def count(kind: str, passage: _Passage) -> int:
@@ -94,7 +96,7 @@ def is_notice(subject: str, text: str) -> bool:
         if count("notice", passage) or for_notice >= max(for_mailing, 1):
             return True
     is_understood = max(common.values()) >= max(SURE_SHARE * len(words), MIN_SURE_WORDS)
-    return not (for_mailing or is_understood)
+    return may_be_acted_on and not (for_mailing or is_understood)
 
 
 def _words(text: str) -> list[str]:

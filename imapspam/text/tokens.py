@@ -103,7 +103,8 @@ def _is_wrapper(mail: Mail) -> bool:
 def _is_notice(mail: Mail) -> bool:
     """An invitation books the user's time, whatever its words."""
     has_invitation = any(part.kind is Kind.CALENDAR for part in mail.parts)
-    return has_invitation or is_notice(mail.headers.text("subject"), mail.text)
+    has_link_or_file = bool(mail.links) or any(part.filename for part in mail.parts)
+    return has_invitation or is_notice(mail.headers.text("subject"), mail.text, has_link_or_file)
 
 
 def _word_tokens(mail: Mail, body: list[str]) -> set[str]:
