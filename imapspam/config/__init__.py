@@ -1,15 +1,16 @@
 """The user's settings: reading, checking and editing them."""
 
-from pathlib import Path
-
-from imapspam.config.checks import (
+from imapspam.config.loading import (
     account_from,
     check_threshold,
     from_settings,
     is_loopback,
     list_entry,
+    load,
+    missing,
+    read_settings,
 )
-from imapspam.config.reading import default_path, missing, read_settings
+from imapspam.config.places import default_path
 from imapspam.config.settings import (
     CREDENTIAL_KEYS,
     STARTTLS_PORT,
@@ -40,7 +41,3 @@ __all__ = [
     "missing",
     "read_settings",
 ]
-
-
-def load(path: Path) -> Config:
-    return from_settings(read_settings(path), path)

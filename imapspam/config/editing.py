@@ -14,7 +14,7 @@ from filelock import FileLock
 from tomlkit.items import Table
 
 from imapspam import private
-from imapspam.config.reading import read_settings, read_text
+from imapspam.config.loading import read_settings, read_text
 from imapspam.errors import UsageError
 from imapspam.language import Phrase
 

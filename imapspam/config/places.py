@@ -1,4 +1,4 @@
-"""Where the state and the log are kept when the user does not say."""
+"""Where the config, the state and the log are kept when the user does not say."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -8,6 +8,12 @@ from pathlib import Path
 from imapspam import private
 
 SECRETS = "secrets"  # the folder of password and token files, within the state folder
+
+
+def default_path() -> Path:
+    from platformdirs import user_config_path
+
+    return user_config_path("imapspam", appauthor=False) / "config.toml"
 
 
 def default_log() -> Path:

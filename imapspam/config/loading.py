@@ -1,12 +1,19 @@
-"""Checks what the types cannot, and fills in the defaults that depend on other settings."""
+"""From a config file to checked settings: read the TOML, convert its tables, fill in defaults.
+
+Every mistake is reported with the file, the setting and what is allowed.
+"""
 
 import ipaddress
 import os
 import re
+import tomllib
 import unicodedata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_args
 from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Struct
 
 from imapspam.config.places import find_state
 from imapspam.config.settings import (
@@ -16,22 +23,83 @@ from imapspam.config.settings import (
     Account,
     Config,
     Filter,
+    OAuth,
     SettingError,
     database_name,
 )
-from imapspam.config.tables import convert
 from imapspam.errors import UsageError
 from imapspam.language import Phrase
 from imapspam.providers import provider_for
 
+MAX_CONFIG_BYTES = 1 << 20
+
 _MAILBOX, _DOMAIN = r"[\w.!#$%&'+/=?^`{|}~-]+@", r"[\w-]+(\.[\w-]+)*"
 _LIST_ID = r"list:[\w.!#$%&'+/=?^`{|}~@-]+"
+_CASELESS_KEYS = ("method", "security", "provider")
+_TABLES: dict[str, type[Struct]] = {"filter": Filter, "oauth": OAuth}
+_WHERE_TABLES_ARE: dict[type[Struct], str] = {
+    Config: Phrase("at the top of the file, above the first heading in brackets"),
+    Filter: Phrase("under the heading [filter]"),
+    Account: Phrase("under the heading [[accounts]]"),
+    OAuth: Phrase("under the heading [accounts.oauth]"),
+}
+_Table = TypeVar("_Table", bound=Struct)
+
+
+def load(path: Path) -> Config:
+    return from_settings(read_settings(path), path)
+
+
+def missing(path: Path) -> UsageError:
+    return UsageError(
+        Phrase("there is no config at {path}; run `imapspam init` to make one", path=path)
+    )
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Returns the settings as they are written, unchecked."""
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            Phrase(
+                "{path} is not valid TOML: {cause}; use plain spaces and commas, put text in "
+                "straight quotes, and Windows paths in single ones",
+                path=path,
+                cause=str(error),
+            )
+        ) from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+    except FileNotFoundError:
+        raise missing(path) from None
+    except OSError as error:
+        raise UsageError(
+            Phrase("cannot read {path}: {cause}; check --config", path=path, cause=error.strerror)
+        ) from None
+    if len(data) > MAX_CONFIG_BYTES:
+        raise UsageError(
+            Phrase("{path} is over 1 MB, so it is no config; check --config", path=path)
+        )
+    return re.sub(r"\r+\n?", "\n", _decoded(data))
+
+
+def _decoded(data: bytes) -> str:
+    if data.isascii():  # taken as it is: mail's 7-bit encodings would garble a command or secret
+        return data.decode()
+    from imapspam.text.charsets import to_text
+
+    return to_text(data, "utf-8")
 
 
 def from_settings(settings: dict[str, Any], path: Path) -> Config:
     """Checks `settings` and fills in defaults. Relative paths start at the config's folder."""
     try:
-        config = convert(settings, Config, "")
+        config = _convert(settings, Config, "")
         _complete(config, path.absolute())
     except UsageError as error:
         raise UsageError(Phrase("{path}: {mistake}", path=path, mistake=error.message)) from None
@@ -40,9 +108,60 @@ def from_settings(settings: dict[str, Any], path: Path) -> Config:
 
 def account_from(settings: dict[str, Any], folder: Path) -> Account:
     """Checks the settings of an account that is in no config yet."""
-    account = convert(settings, Account, "")
+    account = _convert(settings, Account, "")
     _complete_account(account, "", folder)
     return account
+
+
+def _convert(table: Any, kind: type[_Table], prefix: str) -> _Table:
+    if not isinstance(table, dict):
+        raise UsageError(Phrase("{name} must be a table of settings", name=prefix.rstrip(".")))
+    fields = {field.name: field for field in msgspec.structs.fields(kind)}
+    values: dict[str, Any] = {}
+    for written, value in table.items():
+        key = written.lower()
+        if key not in fields:
+            raise _unknown(written, kind, prefix)
+        if key in values:
+            raise UsageError(Phrase("{name} is set twice; keep one", name=prefix + key))
+        if key == "accounts" and isinstance(value, list):
+            values[key] = [
+                _convert(item, Account, f"{key}[{number}].") for number, item in enumerate(value, 1)
+            ]
+        elif key in _TABLES:
+            values[key] = _convert(value, _TABLES[key], f"{prefix}{key}.")
+        else:
+            values[key] = _convert_value(value, fields[key].type, prefix, key)
+    for key, field in fields.items():
+        if field.required and not values.get(key):
+            raise SettingError(Phrase("{name} is missing; add it", name=prefix + key), key)
+    return kind(**values)
+
+
+def _convert_value(value: object, kind: Any, prefix: str, key: str) -> Any:
+    if isinstance(value, str):
+        value = value.strip().lower() if key in _CASELESS_KEYS else value.strip()
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        message = Phrase("{name} must be {allowed}", name=prefix + key, allowed=get_args(kind)[-1])
+        raise SettingError(message, key) from None
+
+
+def _unknown(written: str, kind: type[Struct], prefix: str) -> UsageError:
+    name, key = prefix + written, written.lower()
+    if key in _TABLES:
+        heading = "[filter]" if key == "filter" else "[accounts.oauth]"
+        return UsageError(
+            Phrase("{name} is in the wrong place; head it {heading}", name=name, heading=heading)
+        )
+    for table, where in _WHERE_TABLES_ARE.items():
+        if key in table.__struct_fields__:
+            return UsageError(
+                Phrase("{name} is in the wrong table; it belongs {where}", name=name, where=where)
+            )
+    allowed = ", ".join(kind.__struct_fields__)
+    return UsageError(Phrase("unknown setting {name}; allowed: {keys}", name=name, keys=allowed))
 
 
 def is_loopback(host: str) -> bool:
