@@ -1,16 +1,19 @@
-"""Mail that the server cannot send, and servers that can send nothing."""
+"""Mail that the server cannot send, servers that can send nothing, and pipelines."""
 
 import gzip
 import random
+from contextlib import closing, contextmanager
 
 import pytest
 
+from imapspam.credentials import Credential
 from imapspam.errors import ConnectionLostError, ServerError
 from imapspam.imap import connection
-from imapspam.imap.dialogue import MAX_RECONNECTIONS
+from imapspam.imap.dialogue import MAX_RECONNECTIONS, Dialogue
 from imapspam.imap.fetching import Fetched
 from imapspam.imap.wire import Response, parse_rows
-from tests.support.direct import asks_for, mailbox_of
+from tests.support.direct import account_of, asks_for, mailbox_of
+from tests.support.dovecot import PASSWORD
 from tests.support.mail import good, many, spam
 from tests.support.relay import Cut, CutAfter
 
@@ -179,3 +182,44 @@ def test_a_keyword_is_set_only_where_it_is_kept(new_box, profile, kept):
         mailbox.add_keyword([1], "imapspam-0000")
         assert mailbox.keeps_keywords == kept
     assert box.user.rows("inbox")[0][2] == ({b"imapspam-3fa9"} if kept else set())
+
+
+@contextmanager
+def dialogue_in_the_inbox(account):
+    with closing(connection.Connection(account, Credential(PASSWORD))) as signed_in:
+        dialogue = Dialogue(signed_in)
+        dialogue.send(['SELECT "INBOX"'])
+        yield dialogue
+
+
+@pytest.mark.parametrize("mistreatment", ["no relay", None, "cut", "drop", "BAD"])
+def test_each_command_of_a_pipeline_gets_the_responses_of_its_own_folder(
+    new_box, monkeypatch, mistreatment
+):
+    monkeypatch.setattr(connection, "PROBE_SECONDS", 2)
+    box = new_box()
+    for count, place in enumerate(("inbox", "junk", "trash"), 1):
+        box.user.deliver(*many(spam, count), to=place)
+    account, flags = account_of(box), "UID FETCH 1:9 (UID FLAGS)"
+    if mistreatment == "no relay":  # the relay would pass the commands on one at a time
+        account.port = box.server.port
+    box.relay.pipelined = mistreatment
+    with dialogue_in_the_inbox(account) as dialogue:
+        replies = dialogue.send([flags, 'EXAMINE "Junk"', flags, 'EXAMINE "Trash"', flags])
+    assert [len(parse_rows(reply.responses)) for reply in replies] == [1, 0, 2, 0, 3]
+    assert (dialogue.folder.name, dialogue.folder.view.size) == ("Trash", 3)
+
+
+def test_a_refused_pipeline_starts_again_in_the_folder_where_it_began(thirty):
+    thirty.relay.before = lambda command: command == "NOOP" and "BAD no"
+    with dialogue_in_the_inbox(account_of(thirty)) as dialogue:
+        flags, *_ = dialogue.send(["UID FETCH 1 (UID FLAGS)", 'EXAMINE "Junk"', "NOOP"])
+    assert list(parse_rows(flags.responses)) == [1]
+
+
+@pytest.mark.parametrize("mistreatment", ["cut", "BAD"])
+def test_a_failed_pipeline_copies_nothing_twice(thirty, mistreatment):
+    thirty.relay.pipelined = mistreatment
+    with dialogue_in_the_inbox(account_of(thirty)) as dialogue:
+        assert all(reply.ok for reply in dialogue.send(['UID COPY 1 "Junk"', "NOOP", "NOOP"]))
+    assert len(thirty.user.rows("junk")) == 1

@@ -163,6 +163,13 @@ def test_a_server_that_dislikes_pipelining_is_asked_one_at_a_time(
     assert box.relay.count("LOGIN") <= 2
 
 
+def test_a_folder_is_created_and_subscribed_to_under_its_own_name(new_box):
+    box = new_box()
+    with mailbox_of(box) as mailbox:
+        mailbox.create("可疑 & odd")
+    assert "可疑 & odd" in [name for *_, name in box.user.client.list_sub_folders()]
+
+
 def test_a_folder_that_makes_the_server_hang_up_stops_nothing(new_box):
     def cut(command):
         if "Archive" in command:

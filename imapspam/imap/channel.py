@@ -47,6 +47,7 @@ class Channel:
         self._imap = self.client._imap
         self._imap.debug = 0  # imaplib's own trace is not redacted
         self._imap._encoding = "utf-8"
+        self.unclaimed: list[Response] = []  # since the last reply; a hang-up leaves them here
         self._tags = (b"s%d" % number for number in itertools.count(1))
         self.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
@@ -66,12 +67,8 @@ class Channel:
         trace.debug("< signed in, with %s", " ".join(sorted(capabilities)))
         return capabilities
 
-    def exchange(self, commands: Sequence[str], received: list[Response]) -> list[Reply]:
-        """Sends the commands in one write, and returns a reply for each.
-
-        Untagged responses are added to `received`, so the caller has those that came before a
-        hang-up. A server may mix the responses to several commands.
-        """
+    def exchange(self, commands: Sequence[str]) -> list[Reply]:
+        """Sends the commands in one write, and returns a reply for each."""
         lines = {next(self._tags): command.encode() for command in commands}
         for tag, line in lines.items():
             trace.debug("> %s %s", tag.decode(), printable(line))
@@ -80,11 +77,12 @@ class Channel:
         for response in self._responses():
             tagged = _TAGGED.match(response.text)
             if tagged and tagged[1] in lines:
-                replies[tagged[1]] = Reply(tagged[2].decode().upper(), printable(tagged[3]))
+                status, words = tagged[2].decode().upper(), printable(tagged[3])
+                replies[tagged[1]], self.unclaimed = Reply(status, words, self.unclaimed), []
                 if len(replies) == len(lines):
                     break
             else:
-                received.append(response)
+                self.unclaimed.append(response)
         return [replies[tag] for tag in lines]
 
     def set_timeout(self, seconds: float) -> None:

@@ -15,7 +15,7 @@ from imapspam.config import Account
 from imapspam.credentials import Credential
 from imapspam.errors import ConnectionLostError, LoginRefusedError, ServerError, UsageError
 from imapspam.imap.channel import Channel, trace
-from imapspam.imap.wire import Reply, Response, is_passing_trouble, printable
+from imapspam.imap.wire import Reply, is_passing_trouble, printable
 from imapspam.language import Phrase
 from imapspam.providers import login_names
 
@@ -35,9 +35,6 @@ class Connection:
 
     def __init__(self, account: Account, credential: Credential) -> None:
         self.account, self._credential = account, credential
-        # What the server has shown of itself, kept from one pass to the next.
-        self.failed_pipelines = 0
-        self.honours_ranges: bool | None = None  # in a partial fetch
         self._is_ended = False
         *first_tries, last_try = login_names(account.username, account.host)
         for user in first_tries:
@@ -52,10 +49,10 @@ class Connection:
             raise ServerError(Phrase("the connection to {host} is closed", host=self.account.host))
         self._start(self._user)
 
-    def exchange(self, commands: Sequence[str], received: list[Response]) -> list[Reply]:
+    def exchange(self, commands: Sequence[str]) -> list[Reply]:
         """Does `Channel.exchange`, with our own errors."""
         with self.guarded():
-            replies = self.channel.exchange(commands, received)
+            replies = self.channel.exchange(commands)
         # Once mail has been served, the same words mean that the server is shedding load.
         if not self._has_served and any(_IMAP_IS_OFF in reply.words for reply in replies):
             raise self._imap_is_off()
@@ -98,7 +95,7 @@ class Connection:
     def is_alive(self) -> bool:
         try:
             with self.impatient():
-                [reply] = self.exchange(["NOOP"], [])
+                [reply] = self.exchange(["NOOP"])
         except ServerError:
             return False
         return reply.ok
@@ -106,7 +103,7 @@ class Connection:
     def close(self) -> None:
         with suppress(OSError, imaplib.IMAP4.error):  # the server's BYE is raised as an error
             self.channel.set_timeout(LOGOUT_SECONDS)
-            self.channel.exchange(["LOGOUT"], [])
+            self.channel.exchange(["LOGOUT"])
         self.drop()
 
     def drop(self) -> None:
@@ -120,7 +117,7 @@ class Connection:
             with self.guarded():
                 self.capabilities = self._sign_in()
                 if "ID" in self.capabilities:  # NetEase refuses SELECT without it
-                    self.channel.exchange([f'ID ("name" "imapspam" "version" "{__version__}")'], [])
+                    self.channel.exchange([f'ID ("name" "imapspam" "version" "{__version__}")'])
         except BaseException:
             self.channel.drop()
             raise

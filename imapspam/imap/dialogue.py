@@ -1,4 +1,4 @@
-"""The commands of one pass: pipelined where the server bears it, and outliving a hang-up."""
+"""Sends the commands of one pass: pipelined where the server bears it, and outliving a hang-up."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from imapspam.errors import ConnectionLostError, ServerError
 from imapspam.imap.connection import Connection
 from imapspam.imap.descriptions import FolderView, allows_keywords, parse_opening
 from imapspam.imap.folders import display_name
-from imapspam.imap.wire import Reply, Response, quoted
+from imapspam.imap.wire import Reply, quoted, unquoted
 from imapspam.language import Phrase
 
 # This much fits the network's buffers even while the server is busy answering and not reading,
@@ -15,8 +15,10 @@ from imapspam.language import Phrase
 PIPELINE_BYTES = 32 << 10
 # Providers throttle logins. A stall counts for several, since it also holds the pass up.
 MAX_RECONNECTIONS, COST_OF_A_STALL = 12, 3
-MAX_FAILED_PIPELINES = 3  # one may be chance, so the next pass tries again
 HUNG_UP = "HUNG UP"  # the status of a command that the connection did not survive
+
+_OPENS_A_FOLDER = ("SELECT ", "EXAMINE ")
+_DESCRIBES_FOLDERS = (*_OPENS_A_FOLDER, "LIST ", "XLIST ", "NAMESPACE", "STATUS ")
 
 
 class OpenFolder(NamedTuple):
@@ -30,9 +32,9 @@ class Dialogue:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.folder: OpenFolder | None = None
+        self._may_pipeline = True
         self._reconnections = 0
         self._hopeless: dict[str, Reply] = {}  # commands that broke the connection twice running
-        self._may_pipeline = connection.failed_pipelines < MAX_FAILED_PIPELINES
 
     @property
     def folder_name(self) -> str:
@@ -44,112 +46,91 @@ class Dialogue:
         """Whether this pass should risk no further hang-up."""
         return self._reconnections >= MAX_RECONNECTIONS
 
-    def ask(self, command: str) -> tuple[Reply, list[Response]]:
-        """Sends one command. A hang-up is raised, so this suits commands that change things."""
-        received: list[Response] = []
-        [reply] = self.connection.exchange([command], received)
-        return reply, received
+    def send(self, commands: Sequence[str]) -> list[Reply]:
+        """Returns the reply to each command, in as few round trips as the server allows.
 
-    def attempt(self, command: str) -> tuple[Reply, list[Response]]:
-        """Sends a command that only reads. After a hang-up it reconnects and returns what came."""
-        received: list[Response] = []
+        If a pipeline fails, all its commands are sent again one at a time, as is everything
+        after them. A command runs whatever the reply to the one before it was, so a change
+        that depends on that reply, or on the UIDVALIDITY in it, belongs in a later call.
+        """
+        replies: list[Reply] = []
+        failed_download: Reply | None = None
+        for group in _pipelines(commands):
+            pipelined = iter(self._send_together(group))
+            for command in group:
+                reply = next(pipelined, None)
+                if not reply and failed_download and _is_download(command):
+                    reply = failed_download._replace(responses=())  # each try could cost a login
+                reply = reply or self._send_alone(command)
+                if command.startswith(_OPENS_A_FOLDER):
+                    self.folder = _opened(command, reply)
+                elif _is_download(command) and not reply.ok:
+                    failed_download = reply
+                replies.append(reply)
+        return replies
+
+    def _send_together(self, commands: list[str]) -> list[Reply]:
+        """Returns no replies if the commands have to be sent one at a time."""
+        if len(commands) == 1 or not self._may_pipeline:
+            return []
         try:
-            [reply] = self.connection.exchange([command], received)
+            with self.connection.impatient():  # some servers discard all but the first command
+                replies = self.connection.exchange(commands)
         except ConnectionLostError as error:
-            self._recover(error)
-            reply = Reply(HUNG_UP, str(error.__cause__))
-        return reply, received
+            self._reconnect(error)
+        else:
+            if all(reply.status != "BAD" for reply in replies):
+                return replies
+            if any(command.startswith(_OPENS_A_FOLDER) for command in commands):
+                self._reopen_folder()
+        self._may_pipeline = False
+        return []
 
-    def insist(self, command: str) -> tuple[Reply, list[Response]]:
-        """Like `attempt`, but tries again after one hang-up, which may have been chance."""
+    def _send_alone(self, command: str) -> Reply:
+        """Sends one command. What a hang-up means depends on what the command is for.
+
+        A question about folders is asked once more, since the hang-up may have been chance. A
+        download returns what has come, so that the caller can find the message to blame. Any
+        other command ends the pass: it may have changed mail, or its silence would look as if
+        mail had gone.
+        """
+        if command.startswith(_OPENS_A_FOLDER):
+            self.folder = None  # there is then none to reopen after a hang-up
         if command in self._hopeless:
-            return self._hopeless[command], []
-        reply, received = self.attempt(command)
-        if reply.status == HUNG_UP:
-            reply, received = self.attempt(command)
-        if reply.status == HUNG_UP:
+            return self._hopeless[command]
+        is_question = command.startswith(_DESCRIBES_FOLDERS)
+        for _ in range(2 if is_question else 1):
+            try:
+                return self.connection.exchange([command])[0]
+            except ConnectionLostError as error:
+                if not (is_question or _is_download(command)):
+                    raise
+                reply = Reply(HUNG_UP, str(error.__cause__), self.connection.channel.unclaimed)
+                self._reconnect(error)
+        if is_question:
             if self.is_worn_out:
                 raise self._give_up(reply.words)
             self._hopeless[command] = reply
-        return reply, received
+        return reply
 
-    def ask_all(self, commands: Sequence[str]) -> tuple[list[Reply], list[Response]]:
-        """Sends commands that only read, in as few round trips as the server allows."""
-        replies: list[Reply] = []
-        received: list[Response] = []
-        for group in _pipelines(commands):
-            answered = self._pipeline(group, received)
-            for command in group:
-                reply = answered.get(command)
-                if not reply or reply.status == "BAD":
-                    reply, responses = self.insist(command)
-                    received += responses
-                    if reply.ok and command in answered:
-                        self._stop_pipelining()
-                replies.append(reply)
-        return replies, received
-
-    def attempt_all(self, commands: Sequence[str]) -> list[Response]:
-        """Like `ask_all`, but repeats nothing, and stops at the first sign of trouble."""
-        received: list[Response] = []
-        for group in _pipelines(commands) if self._may_pipeline else ([c] for c in commands):
-            if len(group) > 1:
-                replies = list(self._pipeline(group, received).values())
-            else:
-                reply, responses = self.attempt(group[0])
-                replies = [reply]
-                received += responses
-            if not replies or not all(reply.ok for reply in replies):
-                break
-        return received
-
-    def open(self, name: str, writable: bool) -> FolderView:
-        self.folder = None
-        reply, received = self.insist(_opening(name, writable))
-        view = parse_opening(received)
-        if not reply.ok or not view or (writable and "[READ-ONLY]" in reply.words.upper()):
-            raise ServerError(
-                Phrase(
-                    "{host} would not open the folder {folder} ({answer}); it will be tried again",
-                    host=self.connection.account.host,
-                    folder=display_name(name),
-                    answer=reply.words,
-                )
-            )
-        self.folder = OpenFolder(name, writable, view, writable and allows_keywords(received))
-        return view
-
-    def _pipeline(self, commands: list[str], received: list[Response]) -> dict[str, Reply]:
-        """Returns each command's reply, or nothing if they have to be sent one at a time."""
-        if len(commands) == 1 or not self._may_pipeline:
-            return {}
-        try:
-            with self.connection.impatient():  # some servers discard all but the first command
-                replies = self.connection.exchange(commands, received)
-        except ConnectionLostError as error:
-            self._stop_pipelining()
-            self._recover(error)
-            return {}
-        return dict(zip(commands, replies, strict=True))
-
-    def _stop_pipelining(self) -> None:
-        self.connection.failed_pipelines += self._may_pipeline
-        self._may_pipeline = False
-
-    def _recover(self, error: ConnectionLostError) -> None:
-        """Reconnects, and reopens the folder. Raises `error` if we cannot carry on as before."""
+    def _reconnect(self, error: ConnectionLostError) -> None:
+        """Carries on in the same folder on a new connection, or raises `error`."""
         stalled = isinstance(error.__cause__, TimeoutError)
         self._reconnections += COST_OF_A_STALL if stalled else 1
         try:
             self.connection.reconnect()
         except ServerError:  # the next pass signs in afresh, and says what is wrong
             raise error from error.__cause__
+        self._reopen_folder()
+
+    def _reopen_folder(self) -> None:
         if self.folder:
-            reply, received = self.ask(_opening(self.folder.name, self.folder.writable))
-            view = parse_opening(received)
-            if not reply.ok or not view or view.validity != self.folder.view.validity:
-                self.connection.close()  # the UIDs in hand may now name other messages
-                raise error
+            command = opening(self.folder.name, self.folder.writable)
+            [reply] = self.connection.exchange([command])
+            again = _opened(command, reply)
+            # Under another UIDVALIDITY, the UIDs in hand would name other messages.
+            if not again or again.view.validity != self.folder.view.validity:
+                raise self._give_up(reply.words)
 
     def _give_up(self, cause: str) -> ConnectionLostError:
         self.connection.close()
@@ -162,15 +143,31 @@ class Dialogue:
         )
 
 
-def _opening(name: str, writable: bool) -> str:
-    return f"{'SELECT' if writable else 'EXAMINE'} {quoted(name)}"
+def opening(folder: str, writable: bool) -> str:
+    """Returns the command that opens a folder."""
+    return f"{'SELECT' if writable else 'EXAMINE'} {quoted(folder)}"
+
+
+def _opened(command: str, reply: Reply) -> OpenFolder | None:
+    verb, _, name = command.partition(" ")
+    view, writable = parse_opening(reply.responses), verb == "SELECT"
+    if not reply.ok or not view or (writable and "[READ-ONLY]" in reply.words.upper()):
+        return None
+    keeps_keywords = writable and allows_keywords(reply.responses)
+    return OpenFolder(unquoted(name.encode()).decode(), writable, view, keeps_keywords)
+
+
+def _is_download(command: str) -> bool:
+    return command.startswith("UID FETCH ") and "BODY" in command
 
 
 def _pipelines(commands: Sequence[str]) -> Iterator[list[str]]:
+    """Groups the commands. A COPY stays alone, because sending it again would duplicate mail."""
     group: list[str] = []
     length = 0
     for command in commands:
-        if length > PIPELINE_BYTES:
+        is_copy = command.startswith("UID COPY ")
+        if group and (is_copy or length > PIPELINE_BYTES or group[0].startswith("UID COPY ")):
             yield group
             group, length = [], 0
         group.append(command)

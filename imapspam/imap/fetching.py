@@ -34,12 +34,13 @@ class Fetcher:
 
     def __init__(self, dialogue: Dialogue) -> None:
         self._dialogue = dialogue
+        self.honours_ranges: bool | None = None  # unknown until the first partial fetch
         self._failures_in_a_row = 0
         self._passing_refusals = 0
 
     def uids_at(self, positions: Sequence[int]) -> list[int]:
-        reply, received = self._dialogue.ask(f"FETCH {format_set(positions)} (UID)")
-        rows = parse_rows(received)
+        [reply] = self._dialogue.send([f"FETCH {format_set(positions)} (UID)"])
+        rows = parse_rows(reply.responses)
         if not reply.ok and not rows:
             raise self._server_error(reply)
         return sorted(rows)
@@ -81,9 +82,8 @@ class Fetcher:
 
     def _request(self, uids: list[int], items: str, fetched: Fetched) -> Reply:
         """Sends one FETCH, and adds what it brings to `fetched`."""
-        send = self._dialogue.attempt if "BODY" in items else self._dialogue.ask
-        reply, received = send(f"UID FETCH {format_set(uids)} {items}")
-        rows = parse_rows(received)
+        [reply] = self._dialogue.send([f"UID FETCH {format_set(uids)} {items}"])
+        rows = parse_rows(reply.responses)
         self._failures_in_a_row += not reply.ok
         self._passing_refusals += not reply.ok and _is_passing(reply)
         for row in (rows[uid] for uid in uids if uid in rows):
@@ -103,7 +103,7 @@ class Fetcher:
             return
         beginning = re.sub(r"<0\.\d+>", f"<0.{WITNESS_BYTES}>", items)
         for uid in sorted(witnesses):
-            if self._dialogue.attempt(f"UID FETCH {uid} {beginning}")[0].ok:
+            if self._dialogue.send([f"UID FETCH {uid} {beginning}"])[0].ok:
                 return
         raise self._server_error(reply)
 

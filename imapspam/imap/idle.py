@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from imapspam.imap.channel import trace
 from imapspam.imap.connection import Connection
-from imapspam.imap.dialogue import Dialogue
 from imapspam.imap.folders import INBOX
+from imapspam.imap.mailbox import Mailbox
 
 
 def watch_inbox(connection: Connection, renew_seconds: float, wake: Callable[[], None]) -> None:
     """Calls `wake` when mail may have come. Ends only by raising ServerError."""
-    Dialogue(connection).open(INBOX, writable=False)
+    Mailbox(connection).open(INBOX)
     client = connection.channel.client
     with connection.guarded():
         news = True

@@ -2,21 +2,32 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from imapclient import imap_utf7
+
 from imapspam.errors import ServerError
 from imapspam.imap.connection import Connection
 from imapspam.imap.descriptions import FolderView as FolderView
-from imapspam.imap.descriptions import parse_namespaces
-from imapspam.imap.dialogue import Dialogue
+from imapspam.imap.descriptions import parse_listing, parse_namespaces, parse_statuses
+from imapspam.imap.dialogue import Dialogue, opening
 from imapspam.imap.fetching import Fetched as Fetched
 from imapspam.imap.fetching import Fetcher
-from imapspam.imap.folders import Role, display_name
-from imapspam.imap.surveying import describe_folders, list_roles
-from imapspam.imap.wire import MAX_SET_SIZE, format_set, parse_search, quoted, uid_sets
+from imapspam.imap.folders import Role, assign_roles, display_name, has_junk_flag
+from imapspam.imap.wire import (
+    MAX_SET_SIZE,
+    format_set,
+    parse_search,
+    quoted,
+    responses_of,
+    uid_sets,
+)
 from imapspam.language import Phrase
 from imapspam.text.limits import MAX_HEADER_BYTES
 
 HEADERS_AT_ONCE = 500
 PRESUMED_ARRIVALS = 20  # in a folder whose server gives no UIDNEXT
+STATUS_ITEMS = "(MESSAGES UIDNEXT UIDVALIDITY)"
+# LIST-STATUS makes the server count every folder, which is a waste when we want only a few.
+FEW_FOLDERS = 8
 
 
 class Mailbox:
@@ -37,31 +48,78 @@ class Mailbox:
         return bool(self._dialogue.folder and self._dialogue.folder.keeps_keywords)
 
     def roles(self) -> dict[str, Role]:
-        return list_roles(self._dialogue)
+        offered = self._connection.capabilities
+        namespace = ["NAMESPACE"] if "NAMESPACE" in offered else []
+        replies = self._dialogue.send(['LIST "" "*"', *namespace])
+        if not replies[0].ok:
+            raise ServerError(
+                Phrase(
+                    "{host} would not list its folders ({answer}); it will be tried again",
+                    host=self._connection.account.host,
+                    answer=replies[0].words,
+                )
+            )
+        responses = responses_of(replies)
+        listing = parse_listing(responses)
+        if "XLIST" in offered and not has_junk_flag(listing):
+            [reply] = self._dialogue.send(['XLIST "" "*"'])
+            flags = {folder.name: folder.flags for folder in parse_listing(reply.responses)}
+            listing = [f._replace(flags=f.flags | flags.get(f.name, set())) for f in listing]
+        return assign_roles(listing, self._connection.account, parse_namespaces(responses))
 
     def peek_all(self, folders: Collection[str]) -> dict[str, FolderView]:
         """Describes folders without opening them. Those that the server refuses are left out."""
-        return describe_folders(self._dialogue, folders)
+        views: dict[str, FolderView] = {}
+        if "LIST-STATUS" in self._connection.capabilities and len(folders) > FEW_FOLDERS:
+            [reply] = self._dialogue.send([f'LIST "" "*" RETURN (STATUS {STATUS_ITEMS})'])
+            views = parse_statuses(reply.responses)
+        commands = {
+            folder: f"STATUS {quoted(folder)} {STATUS_ITEMS}"
+            for folder in folders
+            if folder not in views
+        }
+        replies = self._dialogue.send(list(commands.values()))
+        views |= parse_statuses(responses_of(replies))
+        for folder, reply in zip(commands, replies, strict=True):
+            if reply.ok and folder not in views:
+                # The server spelled the name another way, so only asking for it alone can tell.
+                [alone] = self._dialogue.send([commands[folder]])
+                if len(found := parse_statuses(alone.responses)) == 1:
+                    [views[folder]] = found.values()
+        return {folder: views[folder] for folder in folders if folder in views}
 
-    def create_junk(self) -> None:
-        prefixes: Sequence[str] = ()
+    def create(self, name: str) -> None:
+        """Creates a folder among the user's own. `name` is as the user would write it."""
+        prefix = ""
         if "NAMESPACE" in self._connection.capabilities:
-            prefixes = parse_namespaces(self._dialogue.ask("NAMESPACE")[1]).personal
-        name = quoted(f"{prefixes[0]}Junk" if prefixes else "Junk")
-        reply, _ = self._dialogue.ask(f"CREATE {name}")
+            [reply] = self._dialogue.send(["NAMESPACE"])
+            prefix = next(iter(parse_namespaces(reply.responses).personal), "")
+        path = quoted(prefix + imap_utf7.encode(name).decode().removeprefix(prefix))
+        [reply] = self._dialogue.send([f"CREATE {path}"])
         if not reply.ok:
             raise ServerError(
                 Phrase(
-                    "{host} would not create the folder Junk ({answer}); "
-                    "create it, or set junk_folder",
+                    "{host} would not create the folder {folder} ({answer}); "
+                    "create it, or name another in the config",
                     host=self._connection.account.host,
+                    folder=name,
                     answer=reply.words,
                 )
             )
-        self._dialogue.ask(f"SUBSCRIBE {name}")  # many clients show only subscribed folders
+        self._dialogue.send([f"SUBSCRIBE {path}"])  # many clients show only subscribed folders
 
     def open(self, folder: str, writable: bool = False) -> FolderView:
-        return self._dialogue.open(folder, writable)
+        [reply] = self._dialogue.send([opening(folder, writable)])
+        if not self._dialogue.folder:
+            raise ServerError(
+                Phrase(
+                    "{host} would not open the folder {folder} ({answer}); it will be tried again",
+                    host=self._connection.account.host,
+                    folder=display_name(folder),
+                    answer=reply.words,
+                )
+            )
+        return self._dialogue.folder.view
 
     def uids_at(self, positions: Sequence[int]) -> list[int]:
         return self._fetcher.uids_at(positions)
@@ -82,8 +140,8 @@ class Mailbox:
 
     def flagged_deleted(self) -> list[int] | None:
         """Returns None where SEARCH fails. It is only good as a hint that something changed."""
-        reply, received = self._dialogue.ask("UID SEARCH DELETED")
-        return parse_search(received) if reply.ok else None
+        [reply] = self._dialogue.send(["UID SEARCH DELETED"])
+        return parse_search(reply.responses) if reply.ok else None
 
     def flags(self, uids: Iterable[int]) -> Fetched:
         fetched = Fetched()
@@ -110,13 +168,13 @@ class Mailbox:
         """Does nothing where keywords are not kept, and takes a refusal in silence."""
         if self.keeps_keywords:
             for group in uid_sets(uids):
-                self._dialogue.ask(f"UID STORE {format_set(group)} +FLAGS.SILENT ({keyword})")
+                self._dialogue.send([f"UID STORE {format_set(group)} +FLAGS.SILENT ({keyword})"])
 
     def transfer(self, uids: Collection[int], target: str) -> None:
         """Moves messages or, failing that, copies them. Originals then stay until `remove`."""
         verb = "MOVE" if self.moves_atomically else "COPY"
         for group in uid_sets(uids):
-            reply, _ = self._dialogue.ask(f"UID {verb} {format_set(group)} {quoted(target)}")
+            [reply] = self._dialogue.send([f"UID {verb} {format_set(group)} {quoted(target)}"])
             if not reply.ok:
                 raise ServerError(
                     Phrase(
@@ -131,9 +189,9 @@ class Mailbox:
     def remove(self, uids: Collection[int]) -> None:
         """Removes originals whose copy has been seen. Without UIDPLUS they only get flagged."""
         for group in map(format_set, uid_sets(uids)):
-            reply, _ = self._dialogue.ask(f"UID STORE {group} +FLAGS.SILENT (\\Deleted)")
+            [reply] = self._dialogue.send([f"UID STORE {group} +FLAGS.SILENT (\\Deleted)"])
             if reply.ok and "UIDPLUS" in self._connection.capabilities:
-                reply, _ = self._dialogue.ask(f"UID EXPUNGE {group}")
+                [reply] = self._dialogue.send([f"UID EXPUNGE {group}"])
             if not reply.ok:
                 raise ServerError(
                     Phrase(

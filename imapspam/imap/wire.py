@@ -41,10 +41,15 @@ class Response(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """The tagged line that ends a command."""
+    """The tagged line that ends a command, and the untagged ones since the previous reply.
+
+    A server may work on several FETCH or STATUS commands at once and mix their responses. Those
+    name their message or folder, so read them together with `responses_of`.
+    """
 
     status: str  # OK, NO or BAD
     words: str
+    responses: Sequence[Response] = ()
 
     @property
     def ok(self) -> bool:
@@ -60,6 +65,10 @@ class Row(Struct):
     size: int = 0
     content: bytes | None = None
     later_pieces: dict[int, bytes] = field(default_factory=dict)  # of the content, by offset
+
+
+def responses_of(replies: Iterable[Reply]) -> list[Response]:
+    return [response for reply in replies for response in reply.responses]
 
 
 def is_passing_trouble(words: str) -> bool:

@@ -34,7 +34,7 @@ class Listing:
         if not self._is_fresh:
             self._ask()
         if self.may_create_junk and not self.folders(Role.JUNK):
-            self._mailbox.create_junk()
+            self._mailbox.create("Junk")
             self._ask()
             if not self.folders(Role.JUNK):
                 raise ServerError(
