@@ -1,29 +1,47 @@
 """`run`, as a process of its own."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 import tomllib
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 import tomli_w
 
-from imapspam.running.health_file import HealthFile
-from tests.support.box import LONG, Box, eventually
+import imapspam
+from imapspam import config
+from imapspam.credentials import Credential
+from imapspam.imap.connection import Connection
+from imapspam.imap.watching import Watcher
+from imapspam.running.health import HealthFile
+from imapspam.running.session import Session
+from imapspam.sync.report import Report
+from tests.support.box import LONG, PROGRAM, Box, eventually
+from tests.support.direct import account_of
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.mail import good, spam
+from tests.support.user import DELETED
 
-IMPATIENT = (
-    "import imapspam.imap.connection as c, imapspam.cli as m; c.PROBE_SECONDS = 0.5; m.main()"
-)
+needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def program_with(change):
+    """The program, with a constant changed in the daemon's own process."""
+    imports = "from imapspam import cli; from imapspam.imap import connection"
+    return [
+        sys.executable,
+        "-c",
+        f"{imports}; from imapspam.running import daemon; {change}; cli.main()",
+    ]
 
 
 @contextmanager
-def daemon(box, poll_seconds, *others):
+def daemon(box, poll_seconds, *others, program=PROGRAM, cwd=None):
     accounts = [{**other.account, "name": other.folder.name} for other in others]
     box.config.write_text(
         tomli_w.dumps(
@@ -32,7 +50,8 @@ def daemon(box, poll_seconds, *others):
     )
     with (box.folder / "log").open("w") as log:
         process = subprocess.Popen(
-            [sys.executable, "-c", IMPATIENT, "--config", box.config, "run"],
+            [*program, "--config", box.config, "run"],
+            cwd=cwd,
             stdout=log,
             stderr=log,
             env={**os.environ, "TZ": "CST-8"},
@@ -45,6 +64,17 @@ def daemon(box, poll_seconds, *others):
     finally:
         process.kill()
         process.wait()
+
+
+def wait_until_quiet(box, process):
+    """Until the listener is connected, and no pass has been running for a while."""
+    samples = []
+
+    def is_quiet():
+        samples.append(len(box.relay.links) == 1 and not children(process))
+        return samples[-15:] == [True] * 15
+
+    eventually(is_quiet)
 
 
 def is_filtered(box, message):
@@ -60,7 +90,110 @@ def test_the_first_pass_is_at_once_and_idle_brings_the_next(new_box, profile):
         is_filtered(box, spam(1))
         is_filtered(box, spam(2))
         assert box.cli("backup", box.folder / "copy").status == 0
-    assert box.relay.count("LOGIN") == 2
+
+
+@needs_proc
+@pytest.mark.parametrize("profile", ["dovecot", "netease", "qq"])
+def test_a_quiet_mailbox_costs_no_logins_and_every_kind_of_drag_is_noticed(new_box, profile):
+    box = new_box(profile).train()
+    with daemon(box, 0.1) as process:
+        wait_until_quiet(box, process)
+        looks = box.relay.count("EXAMINE")
+        eventually(lambda: box.relay.count("EXAMINE") > looks + 20)
+        assert box.relay.count("LOGIN") == 1 + 3  # the training; the listener, and a pass each side
+        box.user.drag(good(1000), "inbox", "junk")
+        eventually(lambda: box.learned() == (1, -1))
+        wait_until_quiet(box, process)
+        box.user.drag(good(1000), "junk", "archive")
+        eventually(lambda: box.learned() == (0, 0))
+
+
+def test_the_watcher_sees_what_leaves_the_counts_as_they_were(new_box):
+    box, changes = new_box("netease").fill(), []  # it gives no UIDNEXT
+    watcher = Watcher(lambda: changes.append(1))
+    with closing(Connection(account_of(box), Credential(PASSWORD))) as connection:
+
+        def has_changed():
+            changes.clear()
+            watcher.look(connection)
+            return bool(changes)
+
+        assert has_changed() and not has_changed()
+        box.user.flag(good(1001), "\\Flagged")
+        assert not has_changed()
+        box.user.destroy(good(1000), "inbox")
+        box.user.deliver(good(1))
+        assert has_changed()
+        box.user.flag(spam(1000), DELETED, folder="junk")
+        assert has_changed() and not has_changed()
+
+
+def test_a_pass_runs_now_and_then_with_no_sign_of_change(box):
+    with daemon(box, 0.1, program=program_with("daemon.QUIET_SECONDS = 0.5")):
+        eventually(lambda: box.relay.count("LOGIN") > 6)
+
+
+def test_filtering_goes_on_where_the_listener_is_turned_away(box):
+    box.relay.before = lambda command: command == "IDLE" and "BAD not today"
+    with daemon(box, 0.2):
+        eventually(lambda: box.relay.count("IDLE") > 1)
+        is_filtered(box, spam(1))
+
+
+@needs_proc
+def test_the_password_is_asked_for_once_and_again_only_when_it_is_refused(box):
+    asked = box.folder / "asked"
+    box.configure(password_file=None, password_command=f"echo >> '{asked}'; echo '{PASSWORD}'")
+    exposed = []
+
+    def look_at_the_child(command):
+        if "BODY.PEEK" in command:
+            files = (Path(f"/proc/{children(process)[0]}", name) for name in ("cmdline", "environ"))
+            exposed.extend(PASSWORD.encode() in file.read_bytes() for file in files)
+
+    with daemon(box, 0.2) as process:
+        box.relay.before = look_at_the_child
+        is_filtered(box, spam(1))
+        box.relay.cut()
+        is_filtered(box, spam(2))
+        wait_until_quiet(box, process)
+        assert asked.read_text() == "\n"
+        box.relay.before = lambda command: command.startswith("LOGIN") and "NO wrong password"
+        logins = box.relay.count("LOGIN")
+        box.user.deliver(spam(3))
+        eventually(lambda: len(asked.read_text()) > 2)
+        assert box.relay.count("LOGIN") == logins + 1 and box.status()["state"] == "failing"
+    assert exposed and not any(exposed) and PASSWORD not in log_of(box)
+
+
+def test_a_changed_password_is_read_with_no_failure(box):
+    session = Session(settings := config.load(box.config), settings.accounts[0])
+    session.account.password_file, session.account.password_command = "", f"echo '{PASSWORD}'"
+    session.credential = Credential("the old one")
+    with session:
+        session.run(Report())
+    assert session.credential.secret == PASSWORD and box.status()["last_error"] is None
+
+
+@needs_proc
+def test_it_goes_on_when_the_package_is_upgraded_under_it(box, monkeypatch):
+    package = box.folder / "site" / "imapspam"
+    shutil.copytree(Path(imapspam.__file__).parent, package)
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    with daemon(box, 3600, cwd=box.folder) as process:
+        wait_until_quiet(box, process)
+        (package / "__init__.py").write_text('__version__ = "99.0"')
+        is_filtered(box, spam(1))
+    assert any('"99.0"' in command for command in box.relay.commands)
+
+
+def test_no_file_in_the_working_folder_is_run(box):
+    for module in ("email", "json", "numpy"):
+        (box.folder / f"{module}.py").write_text("raise SystemExit(9)")
+    with daemon(box, 3600, cwd=box.folder):
+        is_filtered(box, spam(1))
+        (box.folder / "imapspam.py").touch()
+        is_filtered(box, spam(2))
 
 
 def test_without_idle_it_polls_and_survives_sleep(new_box):
@@ -75,20 +208,13 @@ def test_without_idle_it_polls_and_survives_sleep(new_box):
         eventually(lambda: box.learned() == (1, -1))
 
 
+@needs_proc
 def test_silently_dead_connections_are_replaced(box):
-    with daemon(box, 0.5):
-        eventually(lambda: box.relay.count("IDLE"))
-        dead = list(box.relay.links)
-        eventually(
-            lambda: all(
-                link.verb in ("IDLE", "EXAMINE", "FETCH")
-                for link in dead
-                if link in box.relay.links
-            )
-        )
-        time.sleep(0.1)
-        for link in dead:
-            link.silent = True
+    impatient = program_with("connection.PROBE_SECONDS = connection.READ_SECONDS = 2")
+    with daemon(box, 0.5, program=impatient) as process:
+        wait_until_quiet(box, process)
+        [listening] = box.relay.links
+        listening.silent = True
         is_filtered(box, spam(1))
         eventually(lambda: any(link.verb == "IDLE" and not link.silent for link in box.relay.links))
 
@@ -97,9 +223,12 @@ def test_failing_accounts_stop_no_other_and_are_not_hammered(box, new_box):
     refused, stuck = new_box(name="refused"), new_box(name="stuck")
     (refused.folder / "password").write_text("wrong")
     stuck.relay.before = lambda command: setattr(stuck.relay.links[-1], "silent", True)
-    with daemon(box, 0.05, refused, stuck):
+    refused_database = box.database.with_stem("refused")
+    with daemon(box, 0.5, refused, stuck):
         is_filtered(box, spam(1))
-        eventually(lambda: box.relay.count("NOOP") > 20 and refused.relay.count("LOGIN"))
+        eventually(lambda: "refused the login" in log_of(box))
+        tried = HealthFile(refused_database).read().tried_at
+        eventually(lambda: HealthFile(refused_database).read().tried_at > tried)
     assert refused.relay.count("LOGIN") == 1
     assert (box.folder / "log").read_text().count("refused the login") == 1
 
@@ -112,7 +241,8 @@ def test_it_follows_its_config_and_keeps_the_old_one_if_the_new_is_broken(box, n
     added = new_box(name="added").fill()
     with daemon(box, 3600):
         eventually(lambda: box.relay.count("IDLE"))
-        logins, settings = box.relay.count("LOGIN"), tomllib.loads(box.config.read_text())
+        settings = tomllib.loads(box.config.read_text())
+        [listening] = [link for link in box.relay.links if link.verb == "IDLE"]
         box.config.write_text("poll_seconds = ")
         eventually(lambda: "keeping the old config" in log_of(box))
         is_filtered(box, spam(1))
@@ -123,7 +253,7 @@ def test_it_follows_its_config_and_keeps_the_old_one_if_the_new_is_broken(box, n
         is_filtered(box, good(1, From="pest@example.org"))
         eventually(lambda: added.relay.count("IDLE"))
         is_filtered(added, spam(2))
-        assert box.relay.count("LOGIN") == logins
+        assert listening in box.relay.links
 
         del settings["accounts"][0]
         box.config.write_text(tomli_w.dumps(settings))
@@ -150,7 +280,7 @@ def test_it_notifies_and_is_soon_overdue_once_it_has_stopped(box, monkeypatch):
     assert box.cli("status", "--check").status == 1
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@needs_proc
 def test_mail_is_read_in_a_child_whose_death_is_a_failure_that_passes(box):
     def kill_the_child(command):
         if "BODY.PEEK" in command:
@@ -165,6 +295,37 @@ def test_mail_is_read_in_a_child_whose_death_is_a_failure_that_passes(box):
         assert "numpy" not in Path(f"/proc/{process.pid}/maps").read_text()
 
 
+@needs_proc
+def test_a_child_that_is_ended_again_and_again_is_a_failure_and_is_told(box):
+    notified = box.folder / "notified"
+    box.settings["notify_command"] = f"cat >> '{notified}'"
+
+    def end_the_child(command):
+        if command.startswith("LOGIN"):
+            os.kill(children(process)[0], signal.SIGTERM)
+
+    with daemon(box, 3) as process:
+        box.relay.before = end_the_child
+        eventually(lambda: "status -15" in log_of(box))
+        assert box.cli("status", "--check").status == 1 and not notified.exists()
+        with HealthFile(box.database).editing() as health:
+            health.since -= 3600
+        eventually(lambda: notified.exists() and "status -15" in notified.read_text())
+
+
+def test_stopping_the_daemon_in_the_middle_of_a_pass_is_no_failure(box):
+    box.user.deliver(spam(1))
+
+    def stall(command):
+        box.relay.links[-1].silent = "BODY.PEEK" in command
+
+    box.relay.before = stall
+    with daemon(box, 3600):
+        eventually(lambda: any(link.silent for link in box.relay.links))
+    eventually(lambda: not box.relay.links)
+    assert box.status()["last_error"] is None
+
+
 def test_it_signs_in_with_oauth(new_box, token_server):
     box = new_box("outlook").fill()
     oauth = {"provider": "microsoft", "client_id": "my-client", "token_file": "tokens"}
@@ -177,8 +338,11 @@ def test_it_signs_in_with_oauth(new_box, token_server):
 
 
 def children(process):
-    listings = Path(f"/proc/{process.pid}/task").glob("*/children")
-    return [int(child) for listing in listings for child in listing.read_text().split()]
+    found = []
+    for listing in Path(f"/proc/{process.pid}/task").glob("*/children"):
+        with suppress(OSError):  # the thread has just ended
+            found += map(int, listing.read_text().split())
+    return found
 
 
 def footprint(process):
@@ -188,25 +352,25 @@ def footprint(process):
     )
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@needs_proc
 def test_memory_and_handles_stay_flat_while_the_server_restarts(dovecot, tmp_path):
-    restarts, passes = (10, 200) if LONG else (2, 50)
+    restarts, looks = (10, 200) if LONG else (2, 50)
     with (
         Dovecot() as server,
         Box.on(server, tmp_path) as box,
-        daemon(box.train(), 0.005) as process,
+        daemon(box.train(), 0.02) as process,
     ):
         samples = []
         for number in range(restarts + 1):
             is_filtered(box, spam(number))
-            goal = box.relay.count("NOOP") + passes
-            eventually(lambda goal=goal: box.relay.count("NOOP") >= goal, seconds=120)
+            goal = box.relay.count("IDLE") + looks
+            eventually(lambda goal=goal: box.relay.count("IDLE") >= goal, seconds=120)
             samples.append(footprint(process))
             box.user.client.logout()
             box.relay.cut()
             server.stop()
             server.start()
             box.user.connect()
-    print(f"{box.relay.count('NOOP')} passes; (MB, handles): {samples}")
+    print(f"{box.relay.count('IDLE')} looks; (MB, handles): {samples}")
     assert samples[-1][0] - samples[0][0] <= 8
-    assert samples[-1][1] - samples[0][1] <= 4  # a pass in progress holds that many
+    assert samples[-1][1] - samples[0][1] <= 4  # for a pass in progress

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from imapspam.cli import notify
+from imapspam.running.health import HealthFile
 from imapspam.store.database import locked
 from imapspam.sync.rounds import Pass
 from tests.support.box import cli
@@ -132,6 +134,41 @@ def test_other_failures_are_told_once_they_have_lasted_an_hour(box, wait):
 
     assert [told_after(25 * MINUTE, is_down) for is_down in (1, 1, 1, 0)] == [0, 0, 0, 0]
     assert [told_after(35 * MINUTE, is_down) for is_down in (1, 1, 1, 1, 0)] == [0, 0, 1, 0, 1]
+
+
+def test_passes_that_are_killed_are_failures_and_are_told(box):
+    texts, states = listen(box), []
+
+    def killed_pass():
+        def kill(command):
+            states.append(HealthFile(box.database).read().condition)
+            process.send_signal(signal.SIGKILL)
+            raise Cut
+
+        box.relay.before = kill
+        process = subprocess.Popen(box.command("run", "--once"))
+        assert process.wait() == -signal.SIGKILL
+
+    killed_pass()
+    assert states == ["filtering"]  # a pass that is still going is no failure
+    assert check(box) == (1, "failing") and "never ended" in box.status()["last_error"]["message"]
+    with HealthFile(box.database).editing() as health:
+        health.began_at -= 2 * HOUR
+    killed_pass()
+    assert texts() == []  # one may have been the machine shutting down
+    killed_pass()
+    [text] = texts()
+    assert "never ended" in text
+    box.relay.before = lambda command: None
+    box.once()
+    [text] = texts()
+    assert "recovered" in text and box.status()["last_error"]["resolved"]
+
+
+def test_ctrl_c_is_no_failure(box, monkeypatch):
+    monkeypatch.setattr(Pass, "run", lambda self: signal.default_int_handler(signal.SIGINT, None))
+    assert "cancelled" in box.cli("run", "--once").err
+    assert check(box) == (0, "filtering")
 
 
 def test_a_fault_of_ours_is_recorded_and_debug_shows_where_it_is(box, monkeypatch):

@@ -22,7 +22,7 @@ from imapspam.imap.connection import Connection, probe
 from imapspam.imap.folders import INBOX, Role, display_name
 from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase, translated
-from imapspam.running.backoff import forget_refusal
+from imapspam.running.session import forget_refusal
 from imapspam.services.cron import run_as_cron
 from imapspam.store.database import open_database
 from imapspam.store.readiness import missing_lessons, read_totals

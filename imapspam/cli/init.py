@@ -23,8 +23,7 @@ from imapspam.imap.folders import display_name
 from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase, translated
 from imapspam.providers import PROVIDERS, OAuthProvider, Security
-from imapspam.running.backoff import forget_refusal
-from imapspam.running.session import Session
+from imapspam.running.session import Session, forget_refusal
 from imapspam.store.database import open_database
 from imapspam.sync.report import Report
 

@@ -13,7 +13,7 @@ from imapspam.credentials import Credential, read_credential, vault
 from imapspam.errors import CredentialError, LoginRefusedError, ServerError, UsageError
 from imapspam.imap.connection import Connection
 from imapspam.language import Phrase
-from imapspam.running.backoff import forget_refusal
+from imapspam.running.session import forget_refusal
 from imapspam.store.database import open_database
 
 TRIES = 3

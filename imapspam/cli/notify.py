@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -11,9 +12,8 @@ from imapspam.cli.output import SHORT_ID, describe, plain, when
 from imapspam.config import Filter
 from imapspam.errors import ImapspamError
 from imapspam.language import Phrase
-from imapspam.running.health import MINUTE, Delivery, Health
+from imapspam.running.health import MINUTE, Delivery, Health, unpack
 from imapspam.running.session import Session
-from imapspam.running.stored_text import unpack
 from imapspam.store.database import open_database
 from imapspam.store.records import DAY, Record
 
@@ -23,16 +23,21 @@ DIGEST_DAYS = 30  # about as long as providers keep Junk
 DIGEST_LINES, LINE_LENGTH = 10, 120
 
 
-def notify(session: Session) -> None:
-    """Sends whatever is due after a pass. Raises ImapspamError if the command fails."""
+def announce_health(session: Session) -> None:
+    """Says that filtering has stopped or resumed. Raises ImapspamError if the command fails."""
     health, now = session.health.read(), time.time()
-    trouble = health.trouble_to_announce(now)
+    trouble = health.trouble_to_announce()
     if trouble != health.notified and _claim(session, trouble or "recovery", now):
         _send(session.config.notify_command, [_change(session.account.name, health, trouble)])
         with session.health.editing() as health:
             health.notified, health.delivery = trouble, None
+
+
+def send_digest(session: Session) -> None:
+    """Lists the doubtful mail in Junk, if that is due. Raises as `announce_health` does."""
+    health, now = session.health.read(), time.time()
     if health.is_digest_due(now) and not health.notified and _claim(session, "digest", now):
-        doubtful = session.do_heavy_work(_doubtful_junk, session.path, session.config.filter)
+        doubtful = _doubtful_junk(session.path, session.config.filter)
         listed = set(health.digested)
         if new := [record for record in doubtful if record.identity[:SHORT_ID] not in listed]:
             _send(session.config.notify_command, _digest(session.account.name, new))
@@ -90,8 +95,6 @@ def _digest(name: str, records: list[Record]) -> list[str]:
 
 
 def _send(command: str | list[str], lines: list[str]) -> None:
-    import subprocess
-
     text = "".join(f"{plain(line)}\n" for line in lines)
     try:
         process = subprocess.Popen(

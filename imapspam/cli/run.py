@@ -8,11 +8,22 @@ from contextlib import suppress
 
 import click
 
-from imapspam.cli.output import complain, covered_by, describe, progress_bar, say, score_text, when
+from imapspam.cli.notify import announce_health, send_digest
+from imapspam.cli.output import (
+    complain,
+    covered_by,
+    describe,
+    plain,
+    progress_bar,
+    say,
+    score_text,
+    when,
+)
 from imapspam.cli.selection import Selection
 from imapspam.config import Account, Config
-from imapspam.errors import BusyError, ImapspamError, StoreError, UsageError
+from imapspam.errors import BusyError, ImapspamError, LoginRefusedError, StoreError, UsageError
 from imapspam.language import Phrase
+from imapspam.running.child import Outcome, work_as_child
 from imapspam.running.session import Session, expecting_anything
 from imapspam.store.records import Record, State
 from imapspam.sync.report import Progress, Report, no_progress
@@ -21,11 +32,15 @@ from imapspam.sync.report import Progress, Report, no_progress
 @click.command()
 @click.option("--once", is_flag=True, help="Make one pass and stop, as for cron.")
 @click.option("--dry-run", is_flag=True, help="With --once: print the plan and change nothing.")
+@click.option("--as-child", is_flag=True, hidden=True)
 @click.pass_obj
-def run(selection: Selection, once: bool, dry_run: bool) -> None:
+def run(selection: Selection, once: bool, dry_run: bool, as_child: bool) -> None:
     """Filter the mailbox, and keep filtering."""
     if dry_run and not once:
         raise UsageError(Phrase("--dry-run needs --once; run `imapspam run --once --dry-run`"))
+    if as_child:
+        work_as_child(_pass_for_daemon)
+        return
     if not once:
         _serve(selection)
     status = 0
@@ -113,57 +128,71 @@ def _about(name: str, text: str) -> str:
 
 
 def _attempt(session: Session, progress: Progress) -> tuple[Report, ImapspamError | None]:
-    """Makes a pass, and then sends the notifications that are due."""
+    """Makes a pass, and sends the notifications that are due."""
     report, failure = Report(), None
+    _notify(announce_health, session, report)  # if passes are being killed, there is no afterwards
     try:
         session.run(report, progress)
     except ImapspamError as error:
         failure = error
-    if session.config.notify_command and not isinstance(failure, BusyError):
-        from imapspam.cli.notify import notify
-
-        try:
-            with expecting_anything():
-                notify(session)
-        except ImapspamError as error:
-            report.warnings.append(error.message)
+    if not isinstance(failure, BusyError):
+        _notify(announce_health, session, report)
+        _notify(send_digest, session, report)
     return report, failure
 
 
-def _tell(
-    session: Session,
-    report: Report,
-    error: ImapspamError | None,
-    labelled: Callable[[str], str],
-    insist: bool,
-) -> None:
-    """Prints what happened. What merely lasts is printed only if it is news, unless we insist."""
+def _notify(send: Callable[[Session], None], session: Session, report: Report) -> None:
+    if session.config.notify_command:
+        try:
+            with expecting_anything():
+                send(session)
+        except ImapspamError as error:
+            report.warnings.append(error.message)
+
+
+def _outcome(
+    session: Session, report: Report, error: ImapspamError | None, insist: bool
+) -> Outcome:
+    """Puts a pass into words. What merely lasts is told only if it is news, unless we insist."""
+    if isinstance(error, BusyError):
+        return Outcome("busy")
     with session.health.editing() as health:
         is_news = health.is_news(error.message if error else report.missing, time.time())
-    say(*map(labelled, events(report)))
-    for warning in report.warnings:
-        complain(labelled(warning))
+    lines, complaints = list(events(report)), list(report.warnings)
     if error and (is_news or insist):
-        complain(labelled(error.message))
+        complaints.append(error.message)
     elif report.missing and not error and (is_news or insist):
-        say(labelled(report.missing))
+        lines.append(report.missing)
+    name = session.account.name
+    return Outcome(
+        "refusal" if isinstance(error, LoginRefusedError) else "failure" if error else "success",
+        [plain(_about(name, line)) for line in lines],
+        [plain(_about(name, line)) for line in complaints],
+    )
 
 
 def _once(session: Session) -> int:
     name, on_terminal = session.account.name, sys.stdout.isatty()
     with progress_bar(Phrase("Reading mail")) as progress:
         report, error = _attempt(session, progress)
-    if isinstance(error, BusyError):
+    outcome = _outcome(session, report, error, insist=on_terminal or isinstance(error, StoreError))
+    if outcome.ending == "busy":
         if on_terminal:
             say(_about(name, Phrase("another pass is running")))
         return 0
-    insist = on_terminal or isinstance(error, StoreError)
-    _tell(session, report, error, lambda text: _about(name, text), insist)
-    if on_terminal and not (error or report.missing or any(events(report))):
+    say(*outcome.lines)
+    for complaint in outcome.complaints:
+        complain(complaint)
+    if on_terminal and not (error or outcome.lines):
         count = len(report.judged)
         quiet = Phrase("no spam among {count} new", count=count) if count else Phrase("nothing new")
         say(_about(name, quiet))
     return error.exit_status if error else 0
+
+
+def _pass_for_daemon(session: Session, is_first: bool) -> Outcome:
+    report, error = _attempt(session, no_progress)
+    return _outcome(session, report, error, insist=is_first)
 
 
 def _rehearse(session: Session) -> int:
@@ -179,7 +208,7 @@ def _rehearse(session: Session) -> int:
 
 
 def _serve(selection: Selection) -> None:
-    from imapspam.running.daemon import Daemon
+    from imapspam.running.daemon import Daemon  # a single pass has no need of the scheduler
 
     def load() -> tuple[Config, list[Account]]:
         afresh = Selection(selection.path, selection.account_name)
@@ -189,9 +218,6 @@ def _serve(selection: Selection) -> None:
 
 
 class _DaemonLog:
-    def __init__(self) -> None:
-        self._introduced: set[str] = set()  # the accounts that this log has told about
-
     def started(self, accounts: list[Account]) -> None:
         say(_timed(Phrase("filtering {names}; press Ctrl-C to stop", names=_names(accounts))))
 
@@ -201,15 +227,16 @@ class _DaemonLog:
     def kept_old_config(self, error: ImapspamError) -> None:
         complain(_timed(Phrase("keeping the old config: {error}", error=error.message)))
 
-    def run_pass(self, session: Session) -> ImapspamError | None:
-        report, error = _attempt(session, no_progress)
-        if not isinstance(error, BusyError):
-            name = session.account.name
-            is_first = name not in self._introduced
-            self._introduced.add(name)
-            with suppress(OSError):  # a log that cannot be written must not stop the filter
-                _tell(session, report, error, lambda text: _timed(_about(name, text)), is_first)
-        return error
+    def passed(self, outcome: Outcome) -> None:
+        with suppress(OSError):  # a log that cannot be written must not stop the filter
+            say(*map(_timed, outcome.lines))
+            for complaint in outcome.complaints:
+                complain(_timed(complaint))
+
+    def child_died(self, session: Session, error: ImapspamError, is_first: bool) -> None:
+        report = Report()
+        _notify(announce_health, session, report)
+        self.passed(_outcome(session, report, error, insist=is_first))
 
 
 def _timed(text: str) -> str:

@@ -12,9 +12,15 @@ from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account, Config, Filter
 from imapspam.errors import StoreError
 from imapspam.language import Phrase
-from imapspam.running.health import LAST_SUCCESS, Condition, Failure, Health
-from imapspam.running.health_file import HealthFile
-from imapspam.running.stored_text import pack, unpack
+from imapspam.running.health import (
+    LAST_SUCCESS,
+    Condition,
+    Failure,
+    Health,
+    HealthFile,
+    pack,
+    unpack,
+)
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.notes import Note

@@ -1,6 +1,7 @@
 """Getting the secret that signs an account in."""
 
 import os
+import time
 from dataclasses import dataclass, field
 
 from imapspam.config import Account
@@ -15,13 +16,19 @@ COMMAND_SECONDS = 30
 class Credential:
     secret: str = field(repr=False)
     is_token: bool = False
+    expires_at: float | None = None  # where that is known
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at < time.time()
 
 
 def read_credential(account: Account) -> Credential:
     if account.oauth:
         from imapspam.credentials.oauth import access_token
 
-        return Credential(access_token(account, account.oauth), is_token=True)
+        token, expires_at = access_token(account, account.oauth)
+        return Credential(token, is_token=True, expires_at=expires_at)
     if account.token_command:
         return Credential(_output("token_command", account.token_command), is_token=True)
     if account.password_command:

@@ -13,7 +13,7 @@ from imapspam.language import Phrase
 EXPIRY_MARGIN_SECONDS = 120
 
 
-def access_token(account: Account, settings: OAuth) -> str:
+def access_token(account: Account, settings: OAuth) -> tuple[str, float]:
     try:
         tokens = msgspec.json.decode(read_secret(account), type=Tokens)
     except msgspec.DecodeError:
@@ -25,7 +25,7 @@ def access_token(account: Account, settings: OAuth) -> str:
 
         tokens = refresh(account, settings, tokens.refresh_token)
         save_tokens(account, tokens)
-    return tokens.access_token
+    return tokens.access_token, tokens.expires_at - EXPIRY_MARGIN_SECONDS
 
 
 def save_tokens(account: Account, tokens: Tokens) -> None:

@@ -4,6 +4,7 @@ import imaplib
 import os
 import re
 import ssl
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -99,6 +100,22 @@ class Connection:
         except ServerError:
             return False
         return reply.ok
+
+    def idle(self, seconds: float) -> None:
+        """Waits that long or, with IDLE, until the server has news of the open folder."""
+        if "IDLE" not in self.capabilities:
+            time.sleep(seconds)
+            with self.impatient():  # the connection may have gone silent meanwhile
+                self.exchange(["NOOP"])
+            return
+        trace.debug("> IDLE")
+        with self.guarded():
+            with self.impatient():
+                self.channel.client.idle()
+            self.channel.client.idle_check(seconds)
+            # Ending IDLE is the only way to notice a connection that has closed or gone silent.
+            with self.impatient():
+                self.channel.client.idle_done()
 
     def close(self) -> None:
         with suppress(OSError, imaplib.IMAP4.error):  # the server's BYE is raised as an error

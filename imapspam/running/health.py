@@ -1,13 +1,21 @@
 """How an account's passes have been going, and what the user has been told about it."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
+from zlib import crc32
 
+import msgspec
 from msgspec import Struct
 
+from imapspam import private
 from imapspam.errors import ImapspamError, LoginRefusedError
-from imapspam.running.stored_text import StoredText, pack
+from imapspam.language import Phrase
+from imapspam.store.database import locked
 from imapspam.store.notes import Note
 from imapspam.store.records import DAY
 
@@ -18,9 +26,43 @@ ASSUMED_PAUSE = 30 * MINUTE
 # These are a day and a week with room to spare for a change to or from summer time.
 LONGEST_NEW_PAUSE, LONGEST_USUAL_PAUSE = DAY + 2 * HOUR, WEEK + 2 * HOUR
 PAUSES_KEPT, PAUSES_KEPT_SECONDS = 4, 3 * WEEK
+# The file is padded to this size and overwritten in place, which works on a full disk too.
+RESERVED_BYTES = 4096
 
 # This alone is in the database, so that a restored backup shows its own age.
 LAST_SUCCESS: Note[float | None] = Note("last_success", float | None, None)
+
+
+class StoredPhrase(Struct, frozen=True):
+    """A phrase in pieces, so that whoever reads it later gets it in their own language."""
+
+    template: str
+    values: "dict[str, StoredPhrase | str | int | float]"
+
+
+StoredText = StoredPhrase | str
+
+
+def pack(text: str) -> StoredText:
+    if not isinstance(text, Phrase):
+        return text.encode(errors="backslashreplace").decode()  # JSON holds no half characters
+    return StoredPhrase(text.template, {name: _pack_value(v) for name, v in text.values.items()})
+
+
+def unpack(stored: StoredText) -> str:
+    if isinstance(stored, str):
+        return stored
+    values = {
+        name: unpack(value) if isinstance(value, StoredPhrase) else value
+        for name, value in stored.values.items()
+    }
+    return Phrase(stored.template, **values)
+
+
+def _pack_value(value: object) -> StoredText | int | float:
+    if isinstance(value, int | float):
+        return value
+    return pack(value if isinstance(value, Phrase) else str(value))
 
 
 class Condition(StrEnum):
@@ -60,6 +102,7 @@ class Health(Struct):
     last_error: Failure | None = None
     locked_out_since: float | None = None
 
+    began_at: float | None = None  # of a pass whose end has not been recorded
     tried_at: float | None = None
     daemon_period: float | None = None  # None if `run --once` made the last attempt
     last_pause: float = 0
@@ -89,6 +132,17 @@ class Health(Struct):
         self.last_error = Failure(now, pack(error.message), isinstance(error, LoginRefusedError))
         self._record_attempt(now, daemon_period)
 
+    def record_unfinished_pass(self) -> None:
+        """Needs the account's lock, which proves that a pass that has begun is dead."""
+        if self.began_at:
+            error = ImapspamError(
+                Phrase(
+                    "a pass began and never ended; check that nothing kills it, "
+                    "and that the machine has memory to spare"
+                )
+            )
+            self.record_failure(self.began_at, error, self.daemon_period)
+
     def is_locked_out_for_long(self, now: float) -> bool:
         """Notes that another process holds the account. After an hour, that one must be stuck."""
         self.locked_out_since = min(self.locked_out_since or now, now)
@@ -107,14 +161,15 @@ class Health(Struct):
         self.said, self.said_at = standing, now
         return True
 
-    def trouble_to_announce(self, now: float) -> str:
+    def trouble_to_announce(self) -> str:
         """Names what the user should have been notified of by now. Empty means that all is well."""
         if self.condition != Condition.FAILING or not self.last_error:
             return ""
         if self.last_error.is_refusal:
             return "refusal"
-        started = min(self.since or now, self.locked_out_since or now)
-        return self.notified or ("failure" if now - started >= HOUR else "")
+        latest = self.last_error.time
+        started = min(self.since or latest, self.locked_out_since or latest)
+        return self.notified or ("failure" if latest - started >= HOUR else "")
 
     def is_digest_due(self, now: float) -> bool:
         return self.condition != Condition.FAILING and now - (self.digest_at or now) >= WEEK
@@ -129,7 +184,7 @@ class Health(Struct):
                 and now - pause.ended_at < PAUSES_KEPT_SECONDS
             ]
             self.longest_pauses = sorted(pauses, reverse=True)[:PAUSES_KEPT]
-        self.tried_at, self.daemon_period = now, daemon_period
+        self.began_at, self.tried_at, self.daemon_period = None, now, daemon_period
 
     def _usual_pause(self) -> float:
         """We cannot see cron's schedule, which may skip nights or weekends, so we learn it.
@@ -140,3 +195,73 @@ class Health(Struct):
         repeated = self.longest_pauses[1].seconds if len(self.longest_pauses) > 1 else 0
         new = self.last_pause if self.last_pause <= LONGEST_NEW_PAUSE else 0
         return max(ASSUMED_PAUSE, repeated, new)
+
+
+class HealthFile:
+    """Keeps an account's health outside its database, since that may be what is failing.
+
+    It lies beside the database or, while that place cannot be written, in the home folder.
+    """
+
+    def __init__(self, database: Path) -> None:
+        self._database = database
+        self._path = database.with_suffix(".health")
+        name = f".imapspam-{crc32(os.fsencode(database)):08x}.health"
+        self._spare = Path(os.path.expanduser("~"), name)
+        self.unsaved = b""  # the only copy, while neither file can be written
+
+    def read(self) -> Health:
+        """Counts a pass that was killed as a failure, before any later pass has recorded it."""
+        health = self._newest_copy()
+        if health.began_at:
+            with suppress(ImapspamError), locked(self._database, wait=0):
+                health = self._newest_copy()  # the pass may have ended meanwhile
+                health.record_unfinished_pass()
+        return health
+
+    @contextmanager
+    def editing(self) -> Iterator[Health]:
+        health = self._newest_copy()
+        before = msgspec.json.encode(health)
+        yield health
+        if msgspec.json.encode(health) != before:
+            health.revision += 1
+            self._write(msgspec.json.encode(health).ljust(RESERVED_BYTES))
+
+    def _newest_copy(self) -> Health:
+        copies = [_decode(data) for data in (_load(self._path), _load(self._spare), self.unsaved)]
+        return max(copies, key=lambda health: health.revision)
+
+    def _write(self, data: bytes) -> None:
+        self.unsaved = data
+        with suppress(OSError):
+            try:
+                _overwrite(self._path, data)
+            except OSError:
+                _overwrite(self._spare, data)
+            else:
+                self._spare.unlink(missing_ok=True)
+            self.unsaved = b""
+
+
+def _load(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _decode(data: bytes) -> Health:
+    """A missing or damaged file counts as a fresh start, which the next pass puts right."""
+    try:
+        return msgspec.json.decode(data, type=Health)
+    except (msgspec.DecodeError, UnicodeError):
+        return Health()
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    private.make_folder(path.parent)
+    path.touch(mode=0o600)
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()

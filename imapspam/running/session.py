@@ -1,37 +1,53 @@
-"""Runs passes for one account: the lock, the database, the connection, and how each ended."""
+"""Runs passes for one account: the lock, the database, signing in, and how each pass ended."""
 
+import hashlib
 import logging
+import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Self, TypeVar
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Self
+
+from msgspec import Struct
 
 from imapspam.config import Account, Config
 from imapspam.credentials import Credential, read_credential
-from imapspam.errors import BusyError, ImapspamError
+from imapspam.errors import BusyError, ImapspamError, LoginRefusedError
 from imapspam.imap.connection import Connection
 from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase
-from imapspam.running.backoff import sign_in
-from imapspam.running.health import LAST_SUCCESS
-from imapspam.running.health_file import HealthFile
+from imapspam.running.health import HOUR, LAST_SUCCESS, MINUTE, HealthFile, StoredText, pack, unpack
 from imapspam.store.database import Database, locked, open_database
+from imapspam.store.notes import Note
 from imapspam.sync.report import Progress, Report, no_progress
 from imapspam.sync.rounds import Pass
 from imapspam.sync.schedule import has_run
 
-_Result = TypeVar("_Result")
+FIRST_WAIT, LONGEST_WAIT = 15 * MINUTE, 6 * HOUR  # after a refused login
+
+
+class Refusal(Struct):
+    """A refused login, which is not repeated for a while unless the credential changes."""
+
+    salt: str
+    digest: str  # of the account and its secret
+    time: float
+    wait: float
+    message: StoredText
+
+
+REFUSAL: Note[Refusal | None] = Note("refusal", Refusal | None, None)
 
 
 class Session:
-    """Keeps its connection between passes, since providers throttle logins."""
+    """One process's work on an account, over one connection."""
 
-    def __init__(self, config: Config, account: Account) -> None:
-        self.config, self.account = config, account
+    def __init__(self, config: Config, account: Account, under_daemon: bool = False) -> None:
+        self.config, self.account, self._under_daemon = config, account, under_daemon
         self.path = config.database(account)
         self.health = HealthFile(self.path)
         self.connection: Connection | None = None
+        self.credential: Credential | None = None  # the last that was read, unless it was refused
 
     def __enter__(self) -> Self:
         return self
@@ -49,24 +65,30 @@ class Session:
 
         `report` is filled as the pass goes, so it tells what was done before a failure.
         """
-        try:
-            with expecting_anything():
-                self._make_pass(report, progress)
-        except BusyError:
-            with self.health.editing() as health:
-                is_stuck = health.is_locked_out_for_long(time.time())
-            if not is_stuck:
+        # The lock is held until the end is recorded, or others would take the pass for dead.
+        with ExitStack() as lock:
+            try:
+                with expecting_anything():
+                    lock.enter_context(locked(self.path, wait=0))
+                    self._make_pass(report, progress)
+            except BusyError:
+                with self.health.editing() as health:
+                    is_stuck = health.is_locked_out_for_long(time.time())
+                if not is_stuck:
+                    raise
+                raise self.record_failure(_stuck()) from None
+            except ImapspamError as error:
+                self.record_failure(error)
                 raise
-            raise self._failed(_stuck()) from None
-        except ImapspamError as error:
-            self._failed(error)
-            raise
-        with self.health.editing() as health:
-            health.record_success(time.time(), not report.missing, self._daemon_period())
+            except KeyboardInterrupt:
+                self.record_cancellation()
+                raise
+            with self.health.editing() as health:
+                health.record_success(time.time(), not report.missing, self._daemon_period())
 
     def rehearse(self, report: Report, progress: Progress) -> None:
         with expecting_anything(), open_database(self.path, "scratch") as database:
-            self.start(database, report, progress).rehearse()
+            self._new_pass(database, report, progress).rehearse()
 
     @contextmanager
     def working(self, progress: Progress = no_progress) -> Iterator[Pass]:
@@ -74,45 +96,93 @@ class Session:
         with locked(self.path), open_database(self.path) as database:
             if not has_run(database):
                 raise ImapspamError(Phrase("no pass has run yet; run `imapspam run --once` first"))
-            yield self.start(database, Report(), progress)
+            yield self._new_pass(database, Report(), progress)
 
-    def start(self, database: Database, report: Report, progress: Progress) -> Pass:
-        mailbox = Mailbox(self._connected(database))
-        return Pass(mailbox, database, self.account, self.config.filter, report, progress)
-
-    def credential(self, account: Account) -> Credential:
-        return read_credential(account)
-
-    def do_heavy_work(self, work: Callable[..., _Result], *arguments: object) -> _Result:
-        """Calls a function that loads large libraries. The daemon does so in another process."""
-        return work(*arguments)
-
-    def _daemon_period(self) -> float | None:
-        return None
-
-    def _connected(self, database: Database) -> Connection:
-        if not (self.connection and self.connection.is_alive()):
-            self.close()
-            self.connection = sign_in(database, self.account, self.credential)
-        return self.connection
-
-    def _make_pass(self, report: Report, progress: Progress) -> None:
-        with passing(self.path) as database:
-            self.start(database, report, progress).run()
-
-    def _failed(self, error: ImapspamError) -> ImapspamError:
+    def record_failure(self, error: ImapspamError) -> ImapspamError:
         with self.health.editing() as health:
             health.record_failure(time.time(), error, self._daemon_period())
+        if self.credential and self.credential.is_token:  # its expiry may be the cause
+            self.credential = None
         self.close()
         return error
 
+    def record_cancellation(self) -> None:
+        """A pass that the user has stopped is no failure."""
+        with self.health.editing() as health:
+            health.began_at = None
 
-@contextmanager
-def passing(path: Path) -> Iterator[Database]:
-    """Holds the database for one pass, and notes the time if the pass succeeds."""
-    with locked(path, wait=0), open_database(path) as database:
-        yield database
-        LAST_SUCCESS.write(database, time.time())
+    def _daemon_period(self) -> float | None:
+        return self.config.poll_seconds if self._under_daemon else None
+
+    def _make_pass(self, report: Report, progress: Progress) -> None:
+        with self.health.editing() as health:
+            health.record_unfinished_pass()
+            health.began_at = time.time()
+        with open_database(self.path) as database:
+            self._new_pass(database, report, progress).run()
+            LAST_SUCCESS.write(database, time.time())
+
+    def _new_pass(self, database: Database, report: Report, progress: Progress) -> Pass:
+        if not (self.connection and self.connection.is_alive()):
+            self.close()
+            self.connection = self._sign_in(database)
+            forget_refusal(database)
+        mailbox = Mailbox(self.connection)
+        return Pass(mailbox, database, self.account, self.config.filter, report, progress)
+
+    def _sign_in(self, database: Database) -> Connection:
+        """Tries the credential in hand first, since reading it again may prompt the user."""
+        held, account = self.credential, self.account
+        if not held or held.has_expired or account.secret_file:
+            return self._sign_in_afresh(
+                database, None if account.oauth else read_credential(account)
+            )
+        try:
+            return Connection(account, held)
+        except LoginRefusedError as error:
+            self.credential = None
+            credential = None if account.oauth else read_credential(account)
+            if credential == held:
+                self._note_refusal(database, credential, error)
+                raise
+        return self._sign_in_afresh(database, credential)
+
+    def _sign_in_afresh(self, database: Database, credential: Credential | None) -> Connection:
+        """Connects, unless the same credential was refused too recently to try it again.
+
+        With OAuth, `credential` is None: a token differs at every refresh, and the refresh
+        itself may be what is refused.
+        """
+        self.credential = None
+        refusal = self._earlier_refusal(database, credential)
+        if refusal and 0 <= time.time() - refusal.time < refusal.wait:
+            raise LoginRefusedError(unpack(refusal.message))
+        try:
+            self.credential = credential or read_credential(self.account)
+            return Connection(self.account, self.credential)
+        except LoginRefusedError as error:
+            self.credential = None
+            self._note_refusal(database, credential, error)
+            raise
+
+    def _earlier_refusal(self, database: Database, credential: Credential | None) -> Refusal | None:
+        refusal = REFUSAL.read(database)
+        if refusal and refusal.digest == _digest(self.account, credential, refusal.salt):
+            return refusal
+        return None
+
+    def _note_refusal(
+        self, database: Database, credential: Credential | None, error: LoginRefusedError
+    ) -> None:
+        earlier, salt = self._earlier_refusal(database, credential), os.urandom(8).hex()
+        wait = min(2 * earlier.wait, LONGEST_WAIT) if earlier else FIRST_WAIT
+        digest = _digest(self.account, credential, salt)
+        REFUSAL.write(database, Refusal(salt, digest, time.time(), wait, pack(error.message)))
+
+
+def forget_refusal(database: Database) -> None:
+    if REFUSAL.read(database):
+        REFUSAL.write(database, None)
 
 
 @contextmanager
@@ -131,6 +201,13 @@ def expecting_anything() -> Iterator[None]:
                 kind=type(error).__name__,
             )
         ) from error
+
+
+def _digest(account: Account, credential: Credential | None, salt: str) -> str:
+    """Is slow and short: enough to notice a change, and too little to confirm a guess."""
+    secret = credential.secret if credential else account.oauth
+    text = f"{account.username} {account.host} {account.port} {secret}".encode(errors="replace")
+    return hashlib.pbkdf2_hmac("sha256", text, salt.encode(), iterations=50_000, dklen=3).hex()
 
 
 def _stuck() -> ImapspamError:
