@@ -2,6 +2,7 @@
 
 import os
 import plistlib
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.box import PROGRAM, cli
+from tests.support.box import cli
 
 SYSTEMD_ANALYZE = shutil.which("systemd-analyze")
 
@@ -40,7 +41,7 @@ def system(tmp_path, monkeypatch):
         (folder / name).write_text(PRELUDE + script)
         (folder / name).chmod(0o700)
     monkeypatch.setenv("PATH", str(folder))
-    monkeypatch.setattr("imapspam.services.job.START_SECONDS", 0)
+    monkeypatch.setattr("imapspam.services.START_SECONDS", 0)
     return folder
 
 
@@ -62,7 +63,7 @@ def test_the_texts_quote_an_awkward_path(path, tmp_path):
         for kind in ("systemd", "launchd", "cron", "windows")
     }
     arguments = plistlib.loads(texts["launchd"].encode())["ProgramArguments"]
-    assert arguments == [*PROGRAM, "--config", str(path), "run"]
+    assert arguments == [sys.executable, "-P", "-m", "imapspam", "--config", str(path), "run"]
     assert f'''--config "{tmp_path}/100%% mine's/c.toml" run\n''' in texts["systemd"]
     assert "100\\% mine'\"'\"'s/c.toml' run --once" in texts["cron"]
     assert "100% mine''s/c.toml\" run'" in texts["windows"]
@@ -120,6 +121,43 @@ def test_cron_is_left_alone_if_the_pass_or_crontab_fails(new_box, system, monkey
     (system / "broken").touch()
     assert "permission denied" in box.cli("service", "cron", "--install").err
     assert set((system / "calls").read_text().split()) == {"-l"}
+
+
+def test_a_line_that_the_user_wrote_is_named_and_neither_doubled_nor_removed(path, system):
+    theirs = "*/5 * * * * /home/me/.venv/app/bin/imapspam run --once"
+    harmless = f"# {theirs}\n0 9 * * * imapspam status --check || run something\n"
+    (system / "table").write_text(table := f"{harmless}{theirs}\n")
+    status, _, err = cli("--config", path, "service", "cron", "--install")
+    assert status == 2 and f": {theirs};" in err
+    out = cli("--config", path, "service", "cron", "--uninstall").out
+    assert out.count(theirs) == 1 and "Removed" not in out and "status" not in out
+    assert (system / "table").read_text() == table
+
+
+def test_the_service_runs_no_file_of_the_home_folder(new_box):
+    box = new_box("pymap")
+    for module in ("email", "types", "imapspam"):
+        (box.folder / f"{module}.py").write_text("raise SystemExit(9)")
+    command = box.cli("service", "cron").out.removeprefix("*/5 * * * * ")
+    subprocess.run(command, shell=True, cwd=box.folder, check=True)
+    assert box.status()["last_success"]
+
+
+def test_the_windows_task_is_started_again_after_it_has_exited(path):
+    script = cli("--config", path, "service", "windows").out
+    [repeating] = re.findall(r"(\$\w+) = New-ScheduledTaskTrigger .*-RepetitionInterval", script)
+    assert repeating in re.search(r"-Trigger (\S+)", script)[1].split(",")
+    assert "-MultipleInstances IgnoreNew" in script
+
+
+def test_a_service_from_an_earlier_release_is_replaced(path, tmp_path):
+    for kind in ("systemd", "launchd"):
+        cli("--config", path, "service", kind, "--install")
+    for file in installed_files(tmp_path):
+        file.write_text(re.sub(" -P|<string>-P</string>", "", file.read_text()))
+    for kind in ("systemd", "launchd"):
+        assert cli("--config", path, "service", kind, "--install").status == 0
+    assert ["-P" in file.read_text() for file in installed_files(tmp_path)] == [True, True]
 
 
 def test_a_missing_manager_is_named(path, system):

@@ -23,7 +23,7 @@ from imapspam.imap.folders import INBOX, Role, display_name
 from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase, translated
 from imapspam.running.session import forget_refusal
-from imapspam.services.cron import run_as_cron
+from imapspam.services import run_as_cron
 from imapspam.store.database import open_database
 from imapspam.store.readiness import missing_lessons, read_totals
 
@@ -125,7 +125,7 @@ def _check_secret_file(file: str) -> Iterator[Finding]:
 
 
 def _check_as_cron(selection: Selection, account: Account) -> Finding:
-    done = run_as_cron([sys.executable, "-c", AS_CRON, str(selection.path), account.name], {})
+    done = run_as_cron([sys.executable, "-P", "-c", AS_CRON, str(selection.path), account.name], {})
     state_dir = selection.config.state_dir
     if done.stdout and done.stdout.strip() != ascii(state_dir):
         detail = Phrase(

@@ -9,14 +9,13 @@ from imapspam.cli.output import complain, paragraph, plain, say
 from imapspam.cli.selection import Selection
 from imapspam.errors import UsageError
 from imapspam.language import Phrase, wants_chinese
-from imapspam.services import cron, launchd, systemd, windows
-from imapspam.services.job import Job, Manager
+from imapspam.services import Cron, Job, Launchd, Manager, Systemd, Windows
 
 MANAGERS: dict[str, Manager] = {
-    "systemd": systemd,
-    "launchd": launchd,
-    "cron": cron,
-    "windows": windows,
+    "systemd": Systemd(),
+    "launchd": Launchd(),
+    "cron": Cron(),
+    "windows": Windows(),
 }
 NATIVE = {"linux": "systemd", "darwin": "launchd", "win32": "windows"}
 
@@ -66,12 +65,12 @@ def _job(selection: Selection) -> Job:
 
 
 def _available(kinds: list[str]) -> list[str]:
-    if found := [kind for kind in kinds if shutil.which(MANAGERS[kind].PROGRAM)]:
+    if found := [kind for kind in kinds if shutil.which(MANAGERS[kind].program)]:
         return found
     raise UsageError(
         Phrase(
             "this machine has no {program}; name another kind of service: {kinds}",
-            program=MANAGERS[kinds[0]].PROGRAM,
+            program=MANAGERS[kinds[0]].program,
             kinds=", ".join(kind for kind in MANAGERS if kind not in kinds),
         )
     )
@@ -83,3 +82,11 @@ def _uninstall(job: Job, kinds: list[str]) -> None:
         say(Phrase("Removed the service ({kinds}).", kinds=", ".join(removed)))
     else:
         say(Phrase("Found no service for this config and account, so nothing was removed."))
+    for line in (line for kind in kinds for line in MANAGERS[kind].other_jobs()):
+        say(
+            Phrase(
+                "This line in your crontab still runs imapspam, which did not write it. "
+                "Remove it with `crontab -e`: {line}",
+                line=line,
+            )
+        )

@@ -1,1 +1,0 @@
-"""Having the system start the filter: one module for each kind of service manager."""
