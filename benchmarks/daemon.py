@@ -1,4 +1,4 @@
-"""The idle daemon's memory, with its children's, before and after 1,000 messages. Linux only."""
+"""The daemon's memory when idle, its delay, and its logins on a quiet mailbox. Linux only."""
 
 import argparse
 import os
@@ -17,7 +17,7 @@ from tests.support.user import SEEN
 LESSONS_OF_EACH_KIND = 1500
 NEW_MESSAGES, IN_A_BURST = 1000, 50
 TIMED_MESSAGES = 7
-QUIET_SECONDS = 1.5
+QUIET_SECONDS, WATCHED_SECONDS = 1.5, 60
 
 
 def family(pid):
@@ -34,13 +34,17 @@ def megabytes(pid):
     return pages * os.sysconf("SC_PAGESIZE") / 2**20
 
 
-def wait_until_idle(box):
+def wait_until_idle(box, daemon):
     """Until a pass has ended since now, and no other has for a moment."""
     health, started = box.database.with_suffix(".health"), time.time()
-    eventually(
-        lambda: health.exists() and started < health.stat().st_mtime < time.time() - QUIET_SECONDS,
-        seconds=600,
-    )
+
+    def is_idle():
+        written = health.stat().st_mtime if health.exists() else 0
+        return started < written < time.time() - QUIET_SECONDS and family(daemon.pid) == [
+            daemon.pid
+        ]
+
+    eventually(is_idle, seconds=600)
 
 
 def seconds_to_junk(box, message):
@@ -62,12 +66,12 @@ def measure(box, corpus):
     new = [*good[taught:][: NEW_MESSAGES * 3 // 4], *spam[taught:][: NEW_MESSAGES // 4]]
     daemon = subprocess.Popen(box.command("run"), stdout=subprocess.DEVNULL)
     try:
-        wait_until_idle(box)
+        wait_until_idle(box, daemon)
         status = box.status()
         yield f"idle with {status['spam'] + status['ham']} lessons: {megabytes(daemon.pid):.1f} MB"
         for start in range(0, len(new), IN_A_BURST):
             box.user.deliver(*map(as_delivered, new[start : start + IN_A_BURST]))
-            wait_until_idle(box)
+            wait_until_idle(box, daemon)
             if (done := start + IN_A_BURST) % (NEW_MESSAGES // 4) == 0:
                 yield f"after {done} new messages: {megabytes(daemon.pid):.1f} MB"
         assert box.status()["last_error"] is None
@@ -77,6 +81,13 @@ def measure(box, corpus):
             for number, entry in enumerate(spam[:TIMED_MESSAGES])
         ]
         yield f"from delivery to Junk: {median(seconds_to_junk(box, m) for m in again):.2f} s"
+        box.settings["poll_seconds"] = 1
+        box.configure(port=box.relay.port)  # the relay counts the commands
+        wait_until_idle(box, daemon)
+        before = box.relay.count("LOGIN")
+        time.sleep(WATCHED_SECONDS)
+        logins = box.relay.count("LOGIN") - before
+        yield f"logins in {WATCHED_SECONDS} quiet seconds, looking every second: {logins}"
     finally:
         daemon.terminate()
         daemon.wait()

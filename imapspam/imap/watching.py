@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from imapspam.imap.connection import Connection
-from imapspam.imap.folders import INBOX, Role
+from imapspam.imap.folders import Role
 from imapspam.imap.mailbox import FolderView, Mailbox
+
+WATCHED = (Role.JUNK, Role.INBOX)  # in the order of looking, so that IDLE is on the inbox
 
 
 class Watcher:
@@ -12,28 +14,25 @@ class Watcher:
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
-        self._junk: str | None = None
+        self._roles: dict[str, Role] = {}
         self._seen: list[object] = []
 
     def look(self, connection: Connection) -> None:
-        """Leaves the inbox open, for IDLE. STATUS would not do: it may be stale for that folder."""
+        """Opens each folder in turn, because STATUS may be stale for the one that is open."""
         mailbox, seen = Mailbox(connection), list[object]()
-        # Junk is looked for again after a failure or a change, since it may have been renamed.
-        junk, self._junk = self._junk or _find_junk(mailbox), None
-        if junk:
-            view = mailbox.open(junk)
-            # Mail that leaves Junk may be a rescue, and some clients only flag the original.
-            seen += [junk, view.size, _newest(mailbox, view), mailbox.flagged_deleted()]
-        seen.append(_newest(mailbox, mailbox.open(INBOX)))
-        if seen == self._seen:
-            self._junk = junk
-        else:
+        # The folders are listed again after a failure or a change: one may have been renamed.
+        roles, self._roles = self._roles or mailbox.roles(), {}
+        for folder in (name for role in WATCHED for name in roles if roles[name] == role):
+            view = mailbox.open(folder)
+            seen += [folder, _newest(mailbox, view)]
+            if roles[folder] == Role.JUNK:
+                # Mail that leaves may be a rescue, and some clients only flag the original.
+                seen += [view.size, mailbox.flagged_deleted()]
+        if seen != self._seen:
             self._seen = seen
             self._on_change()
-
-
-def _find_junk(mailbox: Mailbox) -> str | None:
-    return next((name for name, role in mailbox.roles().items() if role == Role.JUNK), None)
+        elif Role.JUNK in roles.values():  # or else a pass is about to create it
+            self._roles = roles
 
 
 def _newest(mailbox: Mailbox, view: FolderView) -> object:
