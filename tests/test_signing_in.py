@@ -10,7 +10,7 @@ import pytest
 from keyring.backend import KeyringBackend
 from keyring.backends import fail, null
 
-from imapspam.credentials import vault
+from imapspam import credentials
 from imapspam.imap import connection
 from imapspam.providers import login_names
 from tests.support.dovecot import PASSWORD
@@ -146,7 +146,7 @@ def test_login_falls_back_to_a_file(new_box, memory_keyring, backend):
 def test_an_absent_or_locked_keyring_fails_with_the_remedy(new_box, memory_keyring, monkeypatch):
     box = new_box()
     box.configure(password_file=None)
-    monkeypatch.setattr(vault, "UNATTENDED_SECONDS", 0.1)
+    monkeypatch.setattr(credentials, "UNATTENDED_SECONDS", 0.1)
     memory_keyring.get_password = lambda *entry: threading.Event().wait()
     for backend in (memory_keyring, fail.Keyring()):
         keyring.set_keyring(backend)

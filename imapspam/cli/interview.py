@@ -11,7 +11,7 @@ import click
 from imapspam import config
 from imapspam.cli.output import attended, paragraph, plain, say
 from imapspam.config import Account, Config, SettingError
-from imapspam.credentials.vault import keyring_works
+from imapspam.credentials import keyring_works
 from imapspam.errors import ImapspamError, LoginRefusedError, ServerError, UsageError
 from imapspam.imap.connection import probe
 from imapspam.language import Phrase

@@ -6,10 +6,11 @@ from functools import partial
 
 import click
 
+from imapspam import credentials
 from imapspam.cli.output import attended, complain, paragraph, plain, say
 from imapspam.cli.selection import Selection
 from imapspam.config import Account, OAuth
-from imapspam.credentials import Credential, read_credential, vault
+from imapspam.credentials import Credential, read_credential
 from imapspam.errors import CredentialError, LoginRefusedError, ServerError, UsageError
 from imapspam.imap.connection import Connection
 from imapspam.language import Phrase
@@ -72,9 +73,9 @@ def obtain_credential(
                 raise
             complain(without_remedy(error.message))
         else:
-            _store(account, partial(vault.write_secret, account, password), spare_file)
+            _store(account, partial(credentials.write_secret, account, password), spare_file)
             paragraph(
-                Phrase("Stored the password in {place}", place=vault.place_of_secret(account))
+                Phrase("Stored the password in {place}", place=credentials.place_of_secret(account))
             )
             return connection
 
@@ -99,12 +100,12 @@ def _is_kept_elsewhere(account: Account) -> bool:
 def _obtain_tokens(
     account: Account, settings: OAuth, spare_file: str, in_browser: bool, must_reach_server: bool
 ) -> Connection | None:
-    from imapspam.credentials import flows, oauth
+    from imapspam import oauth  # the HTTP libraries are slow to load
 
-    tokens = flows.sign_in(account, settings, paragraph, in_browser)
+    tokens = credentials.Tokens(*oauth.sign_in(account, settings, paragraph, in_browser))
     connection = _try(account, Credential(tokens.access_token, is_token=True), must_reach_server)
-    _store(account, partial(oauth.save_tokens, account, tokens), spare_file)
-    paragraph(Phrase("Stored the sign-in in {place}", place=vault.place_of_secret(account)))
+    _store(account, partial(credentials.save_tokens, account, tokens), spare_file)
+    paragraph(Phrase("Stored the sign-in in {place}", place=credentials.place_of_secret(account)))
     return connection
 
 
@@ -133,8 +134,8 @@ def _ask_password(account: Account) -> str:
     if attended():
         question = Phrase("Password for {user}", user=account.username)
         return str(click.prompt(plain(question), hide_input=True))
-    piped = sys.stdin.buffer.read(vault.MAX_SECRET_BYTES) if sys.stdin else b""
-    if password := vault.secret_in(piped, Phrase("standard input")):
+    piped = sys.stdin.buffer.read(credentials.MAX_SECRET_BYTES) if sys.stdin else b""
+    if password := credentials.secret_in(piped, Phrase("standard input")):
         return password
     raise UsageError(
         Phrase("no password was given; run this in a terminal, or pipe the password in")

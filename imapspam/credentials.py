@@ -1,21 +1,27 @@
-"""Keeps an account's secret in its owner-only file or, if it has none, in the system keyring."""
+"""The secret that signs an account in: from a command, a variable, a file or the keyring."""
 
 import os
 import re
+import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import webencodings
 
 from imapspam import private
-from imapspam.config import Account
+from imapspam.config import Account, OAuth
 from imapspam.errors import CredentialError
 from imapspam.language import Phrase
 
+COMMAND_SECONDS = 30
+EXPIRY_MARGIN_SECONDS = 120  # a token is renewed this long before it expires
 MAX_SECRET_BYTES = 1 << 16
 # A locked keyring prompts and waits for ever, which is of use only if somebody is there.
 ATTENDED_SECONDS, UNATTENDED_SECONDS = 120, 4
@@ -25,6 +31,45 @@ MAX_ENTRY_LENGTH = 1000
 _INDEX = re.compile(r"imapspam-parts( [0-9a-f]+)+")
 
 _Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Credential:
+    secret: str = field(repr=False)
+    is_token: bool = False
+    expires_at: float | None = None  # where that is known
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at < time.time()
+
+
+class Tokens(msgspec.Struct, omit_defaults=True):
+    """What an OAuth2 service grants, as it is stored."""
+
+    refresh_token: str
+    access_token: str = ""
+    expires_at: float = 0
+
+
+def read_credential(account: Account) -> Credential:
+    if account.oauth:
+        return _access_token(account, account.oauth)
+    if account.token_command:
+        return Credential(_output("token_command", account.token_command), is_token=True)
+    if account.password_command:
+        return Credential(_output("password_command", account.password_command))
+    if account.password_env:
+        if not (password := first_line(os.environ.get(account.password_env, ""))):
+            raise CredentialError(
+                Phrase(
+                    "the variable {name} (password_env) is not set; "
+                    "set it where imapspam runs, or use password_file",
+                    name=account.password_env,
+                )
+            )
+        return Credential(password)
+    return Credential(_read_secret(account))
 
 
 def first_line(text: str) -> str:
@@ -46,7 +91,71 @@ def place_of_secret(account: Account) -> str:
     return account.secret_file or Phrase("the keyring")
 
 
-def read_secret(account: Account) -> str:
+def write_secret(account: Account, secret: str) -> None:
+    if account.secret_file:
+        _write_file(account.secret_file, secret)
+    elif not _in_keyring(lambda keyring: _Entry(keyring, account).write(secret)):
+        raise _unusable(Phrase("the keyring did not keep the secret"))
+
+
+def save_tokens(account: Account, tokens: Tokens) -> None:
+    # Room in a keyring is scarce, so it gets only the token that cannot be fetched again.
+    kept = tokens if account.secret_file else Tokens(tokens.refresh_token)
+    write_secret(account, msgspec.json.encode(kept).decode())
+
+
+def keyring_works() -> bool:
+    try:
+        # The library recommends the backends whose priority is at least 1.
+        return _in_keyring(lambda keyring: bool(keyring.get_keyring().priority >= 1))
+    except CredentialError:
+        return False
+
+
+def _access_token(account: Account, settings: OAuth) -> Credential:
+    try:
+        tokens = msgspec.json.decode(_read_secret(account), type=Tokens)
+    except msgspec.DecodeError:
+        raise CredentialError(
+            Phrase("the stored secret is no OAuth token; run `imapspam login`")
+        ) from None
+    if tokens.expires_at < time.time() + EXPIRY_MARGIN_SECONDS:
+        from imapspam.oauth import refresh  # the HTTP libraries are slow to load
+
+        tokens = Tokens(*refresh(account, settings, tokens.refresh_token))
+        save_tokens(account, tokens)
+    expires_at = tokens.expires_at - EXPIRY_MARGIN_SECONDS
+    return Credential(tokens.access_token, is_token=True, expires_at=expires_at)
+
+
+def _output(key: str, command: str | list[str]) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            shell=isinstance(command, str),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,  # never shown: either stream may hold the secret
+            timeout=COMMAND_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        problem = Phrase(
+            "{key} gave no answer in {seconds} seconds", key=key, seconds=COMMAND_SECONDS
+        )
+    except OSError as error:
+        problem = Phrase("{key} could not start ({cause})", key=key, cause=error.strerror)
+    else:
+        if done.returncode:
+            problem = Phrase("{key} exited with status {status}", key=key, status=done.returncode)
+        elif secret := secret_in(done.stdout, key):
+            return secret
+        else:
+            problem = Phrase("{key} printed nothing", key=key)
+    raise CredentialError(
+        Phrase("{problem}; check that it prints the secret without a terminal", problem=problem)
+    )
+
+
+def _read_secret(account: Account) -> str:
     if account.secret_file:
         secret = _read_file(account.secret_file)
     else:
@@ -60,21 +169,6 @@ def read_secret(account: Account) -> str:
             )
         )
     return secret
-
-
-def write_secret(account: Account, secret: str) -> None:
-    if account.secret_file:
-        _write_file(account.secret_file, secret)
-    elif not _in_keyring(lambda keyring: _Entry(keyring, account).write(secret)):
-        raise _unusable(Phrase("the keyring did not keep the secret"))
-
-
-def keyring_works() -> bool:
-    try:
-        # The library recommends the backends whose priority is at least 1.
-        return _in_keyring(lambda keyring: bool(keyring.get_keyring().priority >= 1))
-    except CredentialError:
-        return False
 
 
 def _read_file(file: str) -> str:
@@ -140,7 +234,7 @@ class _Entry:
 
 
 def _in_keyring(action: Callable[[Any], _Result]) -> _Result:
-    import keyring
+    import keyring  # slow to load, and of no use under cron
 
     results: list[_Result | Exception] = []
 

@@ -1,4 +1,4 @@
-"""Talks to the sign-in service: a code on any device, a browser on this one, and refreshing."""
+"""Talks to the OAuth2 service: a code on any device, a browser on this one, and refreshing."""
 
 import logging
 import secrets
@@ -15,7 +15,6 @@ from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.requests_client import OAuth2Session
 
 from imapspam.config import Account, OAuth
-from imapspam.credentials.tokens import Tokens
 from imapspam.errors import LoginRefusedError, ServerError
 from imapspam.language import Phrase, translated
 from imapspam.providers import SIGN_IN_SERVICES
@@ -25,6 +24,8 @@ SIGN_IN_SECONDS = 900
 DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
 POLL_SECONDS = 5  # the standard's default, and its step when we are told to slow down
 MAX_EXPLANATION_LENGTH = 400
+
+Grant = tuple[str, str, float]  # the refresh token, the access token, and when that expires
 
 _USE_BROWSER = Phrase("your organization blocks signing in by code, so try again with --browser")
 _ASK_ADMINISTRATOR = Phrase("ask your administrator to approve the application")
@@ -43,23 +44,23 @@ logging.getLogger("authlib").setLevel(logging.WARNING)  # its debug lines hold t
 
 def sign_in(
     account: Account, settings: OAuth, tell: Callable[[str], None], in_browser: bool
-) -> Tokens:
+) -> Grant:
     """Google allows only the browser. Microsoft also takes a code, which suits a server."""
     url = settings.sign_in_url or SIGN_IN_SERVICES[settings.provider].sign_in_url
     with _session(account, settings) as session:
         if settings.provider == "google":
             extras = {"access_type": "offline", "prompt": "consent"}
-            return _tokens(_loopback_flow(session, url, tell, "127.0.0.1", extras))
+            return _grant(_loopback_flow(session, url, tell, "127.0.0.1", extras))
         if in_browser:
             # A registration at Microsoft can name localhost, but not its number.
             url, extras = url.replace("/devicecode", "/authorize"), {"login_hint": account.username}
-            return _tokens(_loopback_flow(session, url, tell, "localhost", extras))
-        return _tokens(_device_flow(session, url, tell))
+            return _grant(_loopback_flow(session, url, tell, "localhost", extras))
+        return _grant(_device_flow(session, url, tell))
 
 
-def refresh(account: Account, settings: OAuth, refresh_token: str) -> Tokens:
+def refresh(account: Account, settings: OAuth, refresh_token: str) -> Grant:
     with _session(account, settings) as session:
-        return _tokens(session.refresh_token(refresh_token=refresh_token))
+        return _grant(session.refresh_token(refresh_token=refresh_token))
 
 
 @contextmanager
@@ -112,11 +113,11 @@ def _refusal(account: Account, host: str | None, error: Any) -> LoginRefusedErro
     return LoginRefusedError(Phrase("{problem}; {remedy}", problem=refused, remedy=remedy))
 
 
-def _tokens(answer: dict[str, Any]) -> Tokens:
+def _grant(answer: dict[str, Any]) -> Grant:
     if not answer.get("refresh_token"):
         raise AuthlibBaseError(Phrase("no refresh token was granted"))
     expires_at = time.time() + float(answer.get("expires_in", 0))
-    return Tokens(answer["refresh_token"], answer["access_token"], expires_at)
+    return answer["refresh_token"], answer["access_token"], expires_at
 
 
 def _device_flow(session: Any, url: str, tell: Callable[[str], None]) -> Any:
