@@ -15,8 +15,7 @@ from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
-from imapspam.demo import samples
-from imapspam.demo.server import embedded_server
+from imapspam.demo import embedded_server, samples
 from imapspam.language import wants_chinese
 from tests.support.box import Box
 from tests.support.mail import Mail

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import HealthCheck, settings
 
-from imapspam.demo.server import embedded_server
+from imapspam.demo import embedded_server
 from tests.support import cyrus as cyrus_support
 from tests.support import dovecot as dovecot_support
 from tests.support.box import Box

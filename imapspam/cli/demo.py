@@ -1,5 +1,7 @@
 """`demo`: watch the filter work on a mailbox that exists only in memory."""
 
+from importlib.util import find_spec
+
 import click
 
 from imapspam.cli.output import paragraph
@@ -10,10 +12,8 @@ from imapspam.language import Phrase
 @click.command()
 def demo() -> None:
     """Watch the filter work on a throwaway mailbox."""
-    from importlib.util import find_spec
-
     if not find_spec("pymap"):
         raise UsageError(Phrase("the demo needs pymap; install imapspam with its extra `demo`"))
-    from imapspam.demo.story import play
+    from imapspam.demo import play
 
     play(paragraph)
