@@ -11,10 +11,9 @@ import click
 from imapspam.cli.output import complain, print_json, progress_bar, say
 from imapspam.cli.selection import PATH, Selection, json_option
 from imapspam.errors import UsageError
-from imapspam.files.choosing import choose, describe_skipped
+from imapspam.files.filing import Filing, choose, describe_skipped
 from imapspam.files.finding import Finder
 from imapspam.files.sources import Source, as_mail, read_message
-from imapspam.files.standing import Standing
 from imapspam.language import Phrase
 from imapspam.scoring.verdict import Label
 from imapspam.store.database import open_database
@@ -128,7 +127,7 @@ def read_one(path: Path) -> bytes:
 def _sources(*groups: tuple[Sequence[Path], Label | None]) -> list[list[Source]]:
     """Returns the messages of each group of paths, and says in one line what was skipped."""
     finder = click.get_current_context().with_resource(closing(Finder(complain)))
-    skipped = Counter[Standing]()
+    skipped = Counter[Filing]()
     chosen: list[list[Source]] = []
     for paths, label in groups:
         chosen.append([])

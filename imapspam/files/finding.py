@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from imapspam.errors import UsageError
-from imapspam.files import standing
+from imapspam.files import filing
+from imapspam.files.filing import Filing
 from imapspam.files.sources import (
     APPLE_START,
     GZIP_ERRORS,
@@ -21,7 +22,6 @@ from imapspam.files.sources import (
     damaged,
     unreadable,
 )
-from imapspam.files.standing import Standing
 from imapspam.language import Phrase
 from imapspam.text.charsets import to_text
 from imapspam.text.headers import split_message
@@ -48,7 +48,7 @@ _MAILDIR = {"cur", "new"}
 
 class Found(NamedTuple):
     source: Source
-    standing: Standing
+    filing: Filing
 
 
 class Finder:
@@ -69,7 +69,7 @@ class Finder:
             return self._in_file(str(path), is_named=True)
         found: list[Found] = []
         for file, of_folder in self._files_under(str(path)):
-            if of_folder is Standing.NOT_MAIL:
+            if of_folder is Filing.NOT_MAIL:
                 found.append(Found(Source(file, file), of_folder))
                 continue
             try:
@@ -77,15 +77,15 @@ class Finder:
             except UsageError as error:
                 self._skip(error)
                 continue
-            found += (Found(source, standing.foremost((own, of_folder))) for source, own in in_file)
+            found += (Found(source, filing.foremost((own, of_folder))) for source, own in in_file)
         return found
 
     def _skip(self, error: UsageError) -> None:
         self._warn(Phrase("skipped: {reason}", reason=error.message))
 
-    def _files_under(self, top: str) -> Iterator[tuple[str, Standing]]:
+    def _files_under(self, top: str) -> Iterator[tuple[str, Filing]]:
         """Yields each file, with what the folders below `top` say about it."""
-        inherited = {top: Standing.UNKNOWN}
+        inherited = {top: Filing.UNKNOWN}
         walk = os.walk(top, onerror=lambda error: self._skip(unreadable(error.filename, error)))
         for folder, subfolders, names in walk:
             # Hidden folders include a Maildir's .Junk, which must not pass for good mail.
@@ -95,13 +95,13 @@ class Finder:
             if "Messages" in subfolders and "Attachments" in subfolders:  # of Apple Mail
                 subfolders.remove("Attachments")
             for name in subfolders:
-                inherited[os.path.join(folder, name)] = standing.foremost(
-                    (inherited[folder], standing.by_folder_name(name))
+                inherited[os.path.join(folder, name)] = filing.foremost(
+                    (inherited[folder], filing.by_folder_name(name))
                 )
             is_profile = "prefs.js" in names  # Thunderbird's, whose text files are its settings
             for name in sorted(name for name in names if not name.startswith(".")):
                 is_setting = is_profile and name.endswith(".txt")
-                of_folder = Standing.NOT_MAIL if is_setting else inherited[folder]
+                of_folder = Filing.NOT_MAIL if is_setting else inherited[folder]
                 yield os.path.join(folder, name), of_folder
 
     def _in_file(self, path: str, is_named: bool) -> list[Found]:
@@ -110,9 +110,9 @@ class Finder:
         try:
             head, is_packed = _head(path)
             if _MBOX_START.match(head):
-                of_name = standing.by_folder_name("" if is_named else os.path.basename(path))
+                of_name = filing.by_folder_name("" if is_named else os.path.basename(path))
                 return _in_mbox(path, self._unpacked(path) if is_packed else path, of_name)
-            own = _standing_of_file(path, head, is_named)
+            own = _filing_of_file(path, head, is_named)
         except GZIP_ERRORS:
             raise damaged(path) from None
         except OSError as error:
@@ -145,7 +145,7 @@ def _head(path: str) -> tuple[bytes, bool]:
         return packed.read(HEAD_BYTES), True
 
 
-def _in_mbox(name: str, path: str, of_name: Standing) -> list[Found]:
+def _in_mbox(name: str, path: str, of_name: Filing) -> list[Found]:
     found = []
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         separators = _MBOX_SEPARATOR.finditer(data, data.find(b"From ") + 1)
@@ -153,12 +153,12 @@ def _in_mbox(name: str, path: str, of_name: Standing) -> list[Found]:
         for number, (start, end) in enumerate(spans, 1):
             headers, _ = split_message(data[start : min(end, start + HEAD_BYTES)])
             source = Source(f"{name}#{number}" if len(spans) > 1 else name, path, (start, end))
-            own = standing.by_mbox_headers(headers)
-            found.append(Found(source, standing.foremost((own, of_name))))
+            own = filing.by_mbox_headers(headers)
+            found.append(Found(source, filing.foremost((own, of_name))))
     return found
 
 
-def _standing_of_file(path: str, head: bytes, is_named: bool) -> Standing:
+def _filing_of_file(path: str, head: bytes, is_named: bool) -> Filing:
     """Judges a file that is no mbox. One that the user named is taken whatever its flags say."""
     if head.startswith(UTF_16_STARTS):
         head = to_text(head, "utf-16").encode()
@@ -167,19 +167,19 @@ def _standing_of_file(path: str, head: bytes, is_named: bool) -> Standing:
                 Phrase("{path} is an mbox saved as UTF-16; save it as UTF-8", path=path)
             )
     if APPLE_START.match(head):
-        return Standing.UNKNOWN if is_named else standing.by_apple_trailer(_tail(path))
+        return Filing.UNKNOWN if is_named else filing.by_apple_trailer(_tail(path))
     if _ARCHIVE_START.match(head):
         if is_named:
             raise UsageError(Phrase("{path} is an archive; unpack it first", path=path))
-        return Standing.NOT_MAIL
+        return Filing.NOT_MAIL
     is_mail = path.lower().removesuffix(".gz").endswith((".eml", ".txt")) or _MAIL_START.match(head)
     if not is_named:
-        return standing.by_maildir_name(path) if is_mail else Standing.NOT_MAIL
+        return filing.by_maildir_name(path) if is_mail else Filing.NOT_MAIL
     if not is_mail and (b"\0" in head or head.startswith(b"%PDF-")):
         raise UsageError(
             Phrase("{path} is neither mail nor text; save the message as .eml", path=path)
         )
-    return Standing.UNKNOWN
+    return Filing.UNKNOWN
 
 
 def _tail(path: str) -> bytes:
