@@ -1,13 +1,30 @@
-"""Turns messages into documents, for files and for IMAP alike."""
+"""Turns messages into documents, for files and for IMAP alike, on several cores."""
 
 import logging
-from collections.abc import Sequence
-from typing import NamedTuple
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
-from imapspam.scoring.document import Document, make_documents
+from imapspam.batches import BATCH_SIZE, in_batches
+from imapspam.scoring.document import Document, make_document, make_documents
+from imapspam.scoring.verdict import Method
 from imapspam.text.headers import split_message
 from imapspam.text.identity import identity_of
-from imapspam.text.tokens import tokenize_all
+from imapspam.text.tokens import tokenize, tokenize_all
+
+WORTH_A_PROCESS = 150  # messages
+MAX_PROCESSES = 4
+CHUNK_SIZE = 32
+
+Spread = Callable[[Callable[[Sequence[Any]], list[Any]], Sequence[Any]], Iterator[Any]]
+_Source = TypeVar("_Source")
 
 
 class Loaded(NamedTuple):
@@ -32,3 +49,58 @@ def load(
         logging.getLogger(__name__).debug("cannot read a message", exc_info=True)
         return [None]
     return list(map(Loaded, documents, identities))
+
+
+@contextmanager
+def loading(
+    sources: Sequence[_Source], read: Callable[[_Source], bytes], only_for: Method | None = None
+) -> Iterator[Iterator[list[Loaded]]]:
+    """Yields batches, in order. A message that cannot be read comes as an empty document.
+
+    With `only_for`, the documents hold just what that method scores by, and must not be stored.
+    """
+    with spreading(len(sources)) as spread:
+        loaded = spread(partial(_read_and_load, read=read, only_for=only_for), sources)
+        yield iter(lambda: list(islice(loaded, BATCH_SIZE)), [])
+
+
+@contextmanager
+def spreading(messages: int) -> Iterator[Spread]:
+    """Yields a function that applies some work to chunks of items, and chains the results."""
+    processes = min(os.cpu_count() or 1, messages // WORTH_A_PROCESS, MAX_PROCESSES)
+    if processes < 2 or threading.active_count() > 1:  # forking beside threads can deadlock
+        yield partial(_spread, map)
+        return
+    # Where workers are not forked, they would start with the working folder on their path.
+    safe_path = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    pool = ProcessPoolExecutor(processes, initializer=_follow_parent)
+    try:
+        yield partial(_spread, pool.map)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        os.environ["PYTHONSAFEPATH"] = safe_path  # empty means unset
+
+
+def _read_and_load(
+    sources: Sequence[_Source], read: Callable[[_Source], bytes], only_for: Method | None
+) -> list[Loaded]:
+    messages = [read(source) for source in sources]
+    found = load(messages, count_words=only_for != "weighted", identify=only_for is None)
+    return [loaded or Loaded(make_document(tokenize(b""))) for loaded in found]
+
+
+def _spread(apply: Callable[..., Iterator[Any]], work: Any, items: Sequence[Any]) -> Iterator[Any]:
+    return chain.from_iterable(apply(work, in_batches(items, CHUNK_SIZE)))
+
+
+def _follow_parent() -> None:
+    """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()

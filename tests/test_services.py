@@ -143,6 +143,21 @@ def test_the_service_runs_no_file_of_the_home_folder(new_box):
     assert box.status()["last_success"]
 
 
+def test_workers_that_are_not_forked_run_no_file_of_the_working_folder(tmp_path):
+    (tmp_path / "pickle.py").write_text("raise SystemExit(9)")
+    (script := tmp_path / "bin" / "program.py").write_text(
+        "import multiprocessing, os\n"
+        "from imapspam.loading import spreading\n"
+        "if __name__ == '__main__':\n"
+        "    multiprocessing.set_start_method('spawn')\n"
+        "    os.cpu_count = lambda: 2\n"
+        "    with spreading(1000) as spread:\n"
+        "        assert list(spread(sorted, [2, 1])) == [1, 2]\n"
+        "        assert multiprocessing.active_children()"
+    )
+    subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
+
+
 def test_the_windows_task_is_started_again_after_it_has_exited(path):
     script = cli("--config", path, "service", "windows").out
     [repeating] = re.findall(r"(\$\w+) = New-ScheduledTaskTrigger .*-RepetitionInterval", script)

@@ -14,8 +14,9 @@ from imapspam.errors import UsageError
 from imapspam.evaluation.corpus import read_index
 from imapspam.evaluation.measures import Result, summary
 from imapspam.evaluation.replay import replay
-from imapspam.files.documents import loading
+from imapspam.files.sources import read_message
 from imapspam.language import Phrase, translated
+from imapspam.loading import loading
 from imapspam.scoring.verdict import Method
 
 
@@ -55,7 +56,7 @@ def evaluate(
         )
     results = []
     with (
-        loading([entry.source for entry in entries], settings.method) as batches,
+        loading([entry.source for entry in entries], read_message, settings.method) as batches,
         progress_bar(Phrase("Replaying")) as progress,
     ):
         documents = ([loaded.document for loaded in batch] for batch in batches)

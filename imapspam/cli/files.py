@@ -61,7 +61,7 @@ def train(selection: Selection, spam: Sequence[Path], ham: Sequence[Path]) -> No
 @click.pass_obj
 def classify(selection: Selection, paths: Sequence[Path], as_json: bool) -> None:
     """Score messages in files, or from - for standard input."""
-    from imapspam.files.documents import Loaded, loading
+    from imapspam.loading import Loaded, loading
     from imapspam.scoring.document import make_document
     from imapspam.store.lessons import Lessons
     from imapspam.text.tokens import tokenize
@@ -74,7 +74,10 @@ def classify(selection: Selection, paths: Sequence[Path], as_json: bool) -> None
         names.append("-")
         piped.append([Loaded(make_document(tokenize(read_one(STDIN))), "")])
     scores = []
-    with loading(sources, settings.method) as batches, progress_bar(Phrase("Scoring")) as progress:
+    with (
+        loading(sources, read_message, settings.method) as batches,
+        progress_bar(Phrase("Scoring")) as progress,
+    ):
         with open_database(path, "read") as database:
             model = Lessons(database).model
         if not model.totals.spam or not model.totals.ham:

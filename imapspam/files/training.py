@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from imapspam.files.documents import loading
 from imapspam.files.sources import Source, read_message
+from imapspam.loading import loading
 from imapspam.scoring.verdict import Label, Totals
 from imapspam.store.database import locked, open_database
 from imapspam.store.lessons import Lessons
@@ -32,7 +32,7 @@ def train_on(
     work = [(source, label) for label, sources in kinds.items() for source in sources]
     result, labels = Training(), defaultdict[str, set[Label]](set)
     with (
-        loading([source for source, _ in work]) as batches,
+        loading([source for source, _ in work], read_message) as batches,
         locked(path),
         open_database(path) as database,
     ):

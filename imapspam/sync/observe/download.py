@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 
 from imapspam.imap.folders import Role
-from imapspam.loading import Loaded, load
+from imapspam.loading import Loaded, load, spreading
 from imapspam.scoring.document import Document
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import Copy
 from imapspam.sync.cases import Observation, Sighting
 from imapspam.sync.desk import Desk
 from imapspam.sync.observe.reader import tolerating_refusal
-from imapspam.workers import spreading
 
 BYTES_IN_HAND = 8 << 20  # of mail that is fetched and not yet stored
 
