@@ -1,6 +1,7 @@
 """Files and folders that only their owner can read."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,8 +16,6 @@ def make_folder(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a private temporary file that takes the place of `path` once it is complete."""
-    import tempfile  # slow to load, and a quiet pass writes no files
-
     make_folder(path.parent)
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     temporary = Path(name)

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imapspam.cli.app import COMMANDS
-from imapspam.columns import width_of, wrapped
+from imapspam.display import width_of, wrapped
 from imapspam.language import wants_chinese
 from tests.support.box import PROGRAM, cli
 from tests.support.dovecot import PASSWORD

@@ -14,9 +14,9 @@ import click
 from imapspam.cli.folders import ROLE_NAMES, missing_folders
 from imapspam.cli.output import paragraph, print_json, say
 from imapspam.cli.selection import Selection, json_option
-from imapspam.columns import padded
 from imapspam.config import Account
 from imapspam.credentials import Credential, read_credential
+from imapspam.display import padded
 from imapspam.errors import ImapspamError, UsageError
 from imapspam.imap.connection import Connection, probe
 from imapspam.imap.folders import INBOX, Role, display_name

@@ -8,7 +8,7 @@ from copy import copy
 
 import click
 
-from imapspam.columns import padded, width_of, wrapped
+from imapspam.display import padded, width_of, wrapped
 from imapspam.language import CATALOGUES, Phrase, look_up, translated
 
 

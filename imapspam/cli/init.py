@@ -14,9 +14,9 @@ from imapspam.cli.login import browser_option, connect, obtain_credential, witho
 from imapspam.cli.output import attended, complain, paragraph, progress_bar, say
 from imapspam.cli.run import events
 from imapspam.cli.selection import PATH, Selection
-from imapspam.columns import padded
 from imapspam.config import Account, Config
 from imapspam.credentials import read_credential
+from imapspam.display import padded
 from imapspam.errors import BusyError, ImapspamError, UsageError
 from imapspam.imap.connection import Connection
 from imapspam.imap.folders import display_name

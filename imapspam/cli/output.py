@@ -1,6 +1,7 @@
 """Printing. Everything passes through `plain`, so text from mail cannot steer a terminal."""
 
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from imapspam.display import plain as plain
 from imapspam.display import score_text as score_text
 from imapspam.display import when as when
+from imapspam.display import wrapped
 from imapspam.language import Phrase, translated
 from imapspam.store.records import Record, Scope
 from imapspam.sync.report import Progress, no_progress
@@ -27,10 +29,6 @@ def complain(message: str) -> None:
 
 def paragraph(text: str, indent: str = "") -> None:
     """Prints a text wrapped to the terminal's width, with its addresses left whole."""
-    import shutil
-
-    from imapspam.columns import wrapped
-
     lines = translated(text).split("\n")
     if not sys.stdout.isatty():
         say(*lines)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imapspam.columns import padded, width_of
+from imapspam.display import padded, width_of
 from imapspam.evaluation.corpus import Entry
 from imapspam.language import Phrase, translated
 from imapspam.scoring.verdict import Label, Score, Verdict
