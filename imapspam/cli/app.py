@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from imapspam import __version__
-from imapspam.cli.debug import DEBUG_OPTION, LOGGER, stop_debugging
+from imapspam.cli.logs import DEBUG_OPTION, LOGGER, stop_debugging
 from imapspam.cli.output import complain
 from imapspam.cli.selection import PATH, Selection
 from imapspam.errors import ImapspamError, UsageError
@@ -28,7 +28,7 @@ COMMANDS = {
     "senders": "senders",
     "doctor": "doctor",
     "service": "service",
-    "export": "export",
+    "export": "backups",
     "backup": "backups",
     "restore": "backups",
     "train": "files",

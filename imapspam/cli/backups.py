@@ -1,6 +1,7 @@
-"""`backup` and `restore`, and taking over what was learned before `init`."""
+"""`backup`, `restore` and `export`, and taking over what was learned before `init`."""
 
 import shlex
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from imapspam.cli.selection import PATH, Selection
 from imapspam.config import Account, Config
 from imapspam.errors import StoreError, UsageError
 from imapspam.language import Phrase, translated
+from imapspam.store.database import open_database
 
 
 @click.command()
@@ -49,6 +51,21 @@ def restore(selection: Selection, file: Path, yes: bool) -> None:
     _say_what_was_replaced(aside)
     if not account:
         say(Phrase("next, run `imapspam init`; the account will start from this state"))
+
+
+@click.command()
+@click.pass_obj
+def export(selection: Selection) -> None:
+    """Print the counts as sorted text."""
+    from imapspam.store.export import export_lines
+    from imapspam.store.lessons import Lessons
+
+    with (
+        open_database(selection.database(), "read") as database,
+        database.transaction("DEFERRED"),
+    ):
+        text = "\n".join([*export_lines(Lessons(database)), ""])
+    sys.stdout.buffer.write(text.encode())
 
 
 def adopt_earlier_state(default: Path, config: Config, account: Account, program: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from functools import reduce
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import click
 
-from imapspam.cli.folders import ROLE_NAMES, missing_folders
 from imapspam.cli.output import paragraph, print_json, say
 from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
@@ -32,6 +31,26 @@ CONFIG, DATABASE, CREDENTIAL = Phrase("config"), Phrase("database"), Phrase("cre
 UNDER_CRON, TLS, SIGN_IN = Phrase("under cron"), Phrase("TLS"), Phrase("sign-in")
 CAPABILITIES, FOLDERS = Phrase("capabilities"), Phrase("folders")
 RESULT_WIDTH, CHECK_WIDTH = 8, 14
+
+ROLE_NAMES = {
+    Role.INBOX: Phrase("inbox"),
+    Role.JUNK: Phrase("junk"),
+    Role.TRASH: Phrase("trash"),
+    Role.SENT: Phrase("sent"),
+    Role.DRAFTS: Phrase("drafts"),
+    Role.ARCHIVE: Phrase("archive"),
+    Role.ALL: Phrase("all"),
+}
+_IF_MISSING = {
+    Role.JUNK: Phrase("no Junk folder was found; the next pass creates one, or set junk_folder"),
+    Role.TRASH: Phrase(
+        "no Trash folder was found, so deleting spam is harder to tell from rescuing it; "
+        "set trash_folder"
+    ),
+    Role.SENT: Phrase(
+        "no Sent folder was found, so people that you write to are not protected; set sent_folder"
+    ),
+}
 
 AS_CRON = """
 import pathlib, sys
@@ -73,6 +92,10 @@ def doctor(selection: Selection, as_json: bool) -> None:
         print_json(findings)
     if failed := [finding["detail"] for finding in findings if finding["result"] == FAILED]:
         raise ImapspamError(failed[0])
+
+
+def missing_folders(found: Collection[Role]) -> list[Phrase]:
+    return [warning for role, warning in _IF_MISSING.items() if role not in found]
 
 
 def _show(finding: Finding) -> None:

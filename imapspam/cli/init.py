@@ -8,7 +8,7 @@ import click
 
 from imapspam import config
 from imapspam.cli.backups import adopt_earlier_state
-from imapspam.cli.folders import ROLE_NAMES, missing_folders
+from imapspam.cli.doctor import ROLE_NAMES, missing_folders
 from imapspam.cli.interview import Interview, RunsAs
 from imapspam.cli.login import browser_option, connect, obtain_credential, without_remedy
 from imapspam.cli.output import attended, complain, paragraph, progress_bar, say
