@@ -16,7 +16,7 @@ WITH_AND_WITHOUT_MOVE = ["dovecot", "icloud"]
 # Forks from a process that has already imported everything, which is much the fastest.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["imapspam.cli.run", "imapspam.sync.act.learn", "imapspam.sync.observe.download", __name__]
+    ["imapspam.cli.run", "imapspam.sync.learning", "imapspam.sync.downloading", __name__]
 )
 
 OFFER = spam(1, From="shop@far.example")

@@ -17,18 +17,26 @@ from imapspam.store.records import (
     Reason,
     Record,
     State,
+    Task,
 )
-from imapspam.sync.cases import Case, Presence, Shelf, Sighting, Signs
-from imapspam.sync.decide.conclusions import conclude
-from imapspam.sync.decide.context import Context, Opinion
-from imapspam.sync.decide.events import decide_all, screening_again
+from imapspam.sync.cases import (
+    Analysis,
+    Case,
+    Context,
+    FolderFacts,
+    Learn,
+    OwnFolder,
+    Presence,
+    Sighting,
+)
+from imapspam.sync.decide.conclusions import conclude, follow_up, news_of
+from imapspam.sync.decide.events import decide_all
 from imapspam.sync.decide.senders import Senders
-from imapspam.sync.decisions import Learn
 from imapspam.text.provenance import Envelope
 
 NOW = 100 * DAY
 SENDER = "shop@far.example"
-SPAM, GOOD = Opinion(Score(2, "spam"), is_ready=True), Opinion(Score(-1, "ham"), is_ready=True)
+SPAM, GOOD = Analysis(Score(2, "spam"), is_ready=True), Analysis(Score(-1, "ham"), is_ready=True)
 READ = frozenset({"\\seen"})
 SETTLING = Context(NOW, settle_before=NOW - 3 * DAY)
 FIRST_RUN = Context(NOW, is_first_run=True)
@@ -70,14 +78,15 @@ SETTLED_GOOD = ("ham", Origin.SETTLED)
 A_RESCUE = case(JUNKED, gone("junk"), new("inbox"))
 
 
-def with_shelf(*shelf):
-    return Context(NOW, Signs(junk_size=20, shelves={"other": Shelf(*shelf)}))
+def with_shelf(has_trash, trash_is_used, *contents):
+    own = {"other": OwnFolder(*contents)}
+    return Context(NOW, FolderFacts(has_trash, trash_is_used, junk_size=20, own_folders=own))
 
 
 class Row(NamedTuple):
     case: Case
     outcome: str  # the state, and then the actions
-    opinion: Opinion = SPAM
+    opinion: Analysis = SPAM
     context: Context = Context(NOW)
     senders: Senders = Senders()
     others: tuple = ()  # cases of the same round
@@ -91,16 +100,16 @@ EVENTS = {
     ],
     "The first run finds other mail": [
         Row(case(None, new("inbox")), "kept learn-ham", context=FIRST_RUN),
-        Row(case(None, new("inbox")), "kept", Opinion(is_suspect=True), FIRST_RUN),
+        Row(case(None, new("inbox")), "kept", Analysis(is_suspect=True), FIRST_RUN),
     ],
     "Presumed mail looks like spam later": [
         Row(
             case(PRESUMED, there("inbox"), lesson=SETTLED_GOOD),
             "kept withdraw",
-            Opinion(is_suspect=True),
+            Analysis(is_suspect=True),
             screened_again=True,
         ),
-        Row(case(PRESUMED, there("inbox")), "kept learn-ham", Opinion(), screened_again=True),
+        Row(case(PRESUMED, there("inbox")), "kept learn-ham", Analysis(), screened_again=True),
     ],
     "Presumed mail is deleted unread": [
         Row(case(PRESUMED._replace(watched=True), *copies, lesson=SETTLED_GOOD), outcome)
@@ -114,11 +123,15 @@ EVENTS = {
     "New unread spam in the inbox": [Row(case(None, new("inbox")), "moving move")],
     "New unread mail that is good or unsure": [
         Row(case(None, new("inbox")), "waiting", GOOD),
-        Row(case(None, new("inbox")), "waiting", Opinion(Score(0.2, "unsure"), is_ready=True)),
+        Row(case(None, new("inbox")), "waiting", Analysis(Score(0.2, "unsure"), is_ready=True)),
     ],
     "New spam, with fewer than 40 good lessons or 10 spam": [
-        Row(case(None, new("inbox")), "waiting", Opinion(SPAM.score)),
-        Row(case(None, new("inbox")), "moving move", Opinion(SPAM.score, copy_of=STRANGERS)),
+        Row(case(None, new("inbox")), "waiting", Analysis(SPAM.score)),
+        Row(
+            case(None, new("inbox")),
+            "moving move",
+            Analysis(SPAM.score, nearest_drag=STRANGERS, likeness=0.9),
+        ),
     ],
     "New mail that is already read, answered or flagged": [
         Row(case(None, new("inbox", [flag])), "waiting")
@@ -181,10 +194,12 @@ EVENTS = {
         Row(
             case(JUNKED, gone("junk"), new("archive")),
             "junk",
-            context=Context(NOW, Signs(junk_size=100)),
+            context=Context(NOW, FolderFacts(junk_size=100)),
             others=(case(JUNKED, gone("junk"), new("archive")),) * 5,
         ),
-        Row(case(JUNKED, new("junk")), "junked", context=Context(NOW, Signs(junk_is_new=True))),
+        Row(
+            case(JUNKED, new("junk")), "junked", context=Context(NOW, FolderFacts(junk_is_new=True))
+        ),
         Row(A_RESCUE, "rescued learn-ham", others=(A_RESCUE,) * 300),
     ],
     "A rescue changes the verdict on unread mail that it junked in the last 14 days": [
@@ -212,7 +227,7 @@ EVENTS = {
         Row(
             case(None, new("junk", is_old=True)),
             "junk",
-            context=Context(NOW, Signs(junk_is_new=True)),
+            context=Context(NOW, FolderFacts(junk_is_new=True)),
         ),
         Row(case(record("kept"), gone("inbox"), lesson=SETTLED_GOOD), "kept"),
     ],
@@ -233,11 +248,20 @@ def test_every_documented_event_has_a_row():
     "row", [pytest.param(row, id=event) for event, rows in EVENTS.items() for row in rows]
 )
 def test_event(row):
-    cases = {"id": row.case, **dict(enumerate(row.others))}
-    decisions = screening_again(cases) if row.screened_again else decide_all(cases, row.context)
-    decision = decisions["id"]
-    if decision.record.task:
-        decision = conclude(decision, row.case, row.opinion, row.senders, NOW)
+    def concluded(cases):
+        return {
+            key: conclude(decision, cases[key], row.opinion, row.senders, NOW)
+            if decision.record.task
+            else decision
+            for key, decision in decide_all(cases, row.context).items()
+        }
+
+    decisions = concluded({"id": row.case, **dict(enumerate(row.others))})
+    decision, known = decisions["id"], row.case.record
+    if known == decision.record:
+        news = news_of(decisions.values(), allows_more=False)
+        task = Task.SCREEN if row.screened_again else follow_up(known, news, NOW)
+        decision = concluded({"id": row.case._replace(record=known._replace(task=task))})["id"]
     actions = [
         f"learn-{action.label}" if isinstance(action, Learn) else type(action).__name__.lower()
         for action in decision.actions

@@ -29,7 +29,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_deciding_reaches_no_server_and_no_database():
-    impure = {"imapspam.imap.mailbox", "imapspam.store.database", "imapspam.sync.desk", "time"}
+    impure = {"imapspam.imap.mailbox", "imapspam.store.database", "imapspam.store.ledger", "time"}
     deciding = [module for module in SOURCES if module.startswith("imapspam.sync.decide.")]
     assert deciding
     assert all(imports_of(module).isdisjoint(impure) for module in deciding)

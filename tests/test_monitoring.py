@@ -13,7 +13,7 @@ import pytest
 from imapspam.cli import notify
 from imapspam.running.health import HealthFile
 from imapspam.store.database import locked
-from imapspam.sync.rounds import Pass
+from imapspam.sync.passes import Pass
 from tests.support.box import cli
 from tests.support.dovecot import PASSWORD
 from tests.support.mail import good, many, spam

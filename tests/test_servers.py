@@ -9,7 +9,7 @@ import pytest
 from imapspam.config import Account
 from imapspam.imap.folders import Listed, assign_roles
 from imapspam.imap.wire import format_set, uid_sets
-from imapspam.sync.observe import first_look
+from imapspam.sync.decide import first_run
 from tests.support.box import LONG, Box, peak_megabytes
 from tests.support.mail import Mail, good, many, spam
 from tests.support.profiles import PROFILES, Profile
@@ -260,7 +260,7 @@ def test_mail_sliding_through_a_limited_view_changes_nothing(new_box):
 
 @pytest.mark.parametrize("profile", ["dovecot", "gmail"])
 def test_the_first_run_is_topped_up_without_the_users_own_mail(new_box, monkeypatch, profile):
-    monkeypatch.setattr(first_look, "LESSONS_OF_EACH_KIND", 20)
+    monkeypatch.setattr(first_run, "LESSONS_OF_EACH_KIND", 20)
     box = new_box(profile)
     box.user.deliver(*many(spam, 25), to="junk")
     box.user.deliver(*many(good, 8))

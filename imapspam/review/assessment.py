@@ -10,14 +10,13 @@ from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import Reason, Record, State
+from imapspam.sync.analysing import Analyser
+from imapspam.sync.cases import Context
 from imapspam.sync.decide.conclusions import ruling_on
-from imapspam.sync.decide.context import Context
-from imapspam.sync.decide.records import record_of
+from imapspam.sync.decide.events import record_of
 from imapspam.sync.decide.senders import Ruling
-from imapspam.sync.observe.contacts import known_senders
-from imapspam.sync.observe.download import fetch_messages
-from imapspam.sync.observe.opinions import Adviser
-from imapspam.sync.rounds import Pass
+from imapspam.sync.passes import Pass
+from imapspam.sync.recalling import known_senders
 from imapspam.text.envelope import quoted_message_ids, read_envelope
 from imapspam.text.tokens import tokenize
 
@@ -38,23 +37,21 @@ def assess(database: Database, account: Account | None, settings: Filter, raw: b
     is_reply = bool(ledger.known_contacts("message-id", (*envelope.replies_to, *quoted)))
     record = record_of(envelope, 0, State.WAITING, Reason.SCORE, Context(0))
     record, identity = record._replace(is_reply=is_reply), record.identity
+    lesson = ledger.lessons([identity]).get(identity)
+    document = lessons.documents([identity])[identity] if lesson else make_document(tokens)
     senders = known_senders(ledger, account, settings, [record])
-    adviser = Adviser(database, lessons, account, settings)
-    opinion = adviser.on([record], {identity: make_document(tokens)})[identity]
-    lesson, without_lesson = ledger.lessons([identity]).get(identity), None
-    if lesson:
-        second = adviser.on_learned([record], lessons.documents([identity]))
-        without_lesson = second[identity].score.value
+    analysis = Analyser(ledger, lessons, settings).analyse([record], {identity: document})[identity]
+    explanation = explain(lessons.model, tokens, settings.method, settings.threshold)
     return Assessment(
         record,
-        ruling_on(record, opinion, senders),
-        explain(lessons.model, tokens, settings.method, settings.threshold),
+        ruling_on(record, analysis._replace(score=explanation.score), senders),
+        explanation,
         lesson.label if lesson else None,
-        without_lesson,
+        analysis.score.value if lesson else None,
     )
 
 
 def fetch_message(work: Pass, identity: str) -> bytes | None:
     """Asks the server, since the database holds no text. Gives None if the message has gone."""
-    batches = fetch_messages(work.desk, work.look_at({identity}), [identity])
+    batches = work.downloader(work.look_at({identity})).messages([identity])
     return next((raw for _, messages in batches for raw in messages), None)

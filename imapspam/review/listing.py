@@ -9,11 +9,11 @@ from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import IN_JUNK, Mover, Reason, Record, State
+from imapspam.sync.analysing import Analyser
+from imapspam.sync.cases import Analysis
 from imapspam.sync.decide.conclusions import ruling_on
-from imapspam.sync.decide.context import Opinion
 from imapspam.sync.decide.senders import Senders
-from imapspam.sync.observe.contacts import known_senders
-from imapspam.sync.observe.opinions import Adviser
+from imapspam.sync.recalling import known_senders
 
 MAX_REVIEWED = 3000
 
@@ -45,30 +45,30 @@ def recent_decisions(
     identities = [record.identity for record in records]
     documents, places = lessons.documents(identities), ledger.places(identities)
     senders = known_senders(ledger, None, settings, records)
-    opinions = Adviser(database, lessons, None, settings).on_learned(
+    analyses = Analyser(ledger, lessons, settings).analyse(
         [record for record in records if record.identity in documents], documents
     )
     reviewed = []
     for record in records:
         home = Role.JUNK if record.state in IN_JUNK else Role.INBOX
-        place = home.value if (record.identity, home) in places else "elsewhere"
-        opinion = opinions.get(record.identity)
-        doubt = _doubt(record, place, opinion, senders)
+        place = home.value if home in places[record.identity] else "elsewhere"
+        analysis = analyses.get(record.identity)
+        doubt = _doubt(record, place, analysis, senders)
         if doubt or search or record.reason != Reason.FIRST_RUN:
             shows_now = doubt or record.score is None
-            score = opinion.score.value if opinion and shows_now else record.score
+            score = analysis.score.value if analysis and shows_now else record.score
             reviewed.append(Reviewed(record, place, score, doubt))
     return sorted(reviewed, key=_urgency)
 
 
-def _doubt(record: Record, place: str, opinion: Opinion | None, senders: Senders) -> str:
+def _doubt(record: Record, place: str, analysis: Analysis | None, senders: Senders) -> str:
     user_has_spoken = record.state in (State.RESCUED, State.UNDONE) or (
         record.state in IN_JUNK and record.mover in (Mover.USER, Mover.SWEEP)
     )
     if user_has_spoken or place == "elsewhere":
         return ""
-    ruling = ruling_on(record, opinion or Opinion(is_notice=record.is_notice), senders)
-    verdict = opinion.score.verdict if opinion else None
+    ruling = ruling_on(record, analysis or Analysis(is_notice=record.is_notice), senders)
+    verdict = analysis.score.verdict if analysis else None
     if place == Role.JUNK:
         # `block` is the user's own order, while what a drag ends is only our reading of it.
         is_trusted = ruling.is_by_rule and not ruling.is_spam

@@ -7,7 +7,7 @@ from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
 from imapspam.store.records import IN_JUNK, Mover, Record, Scope, Task
 from imapspam.sync.decide.senders import corrections_behind, rule_after
-from imapspam.sync.observe.contacts import known_senders
+from imapspam.sync.recalling import corrections, known_senders
 
 
 class Entry(NamedTuple):
@@ -20,11 +20,11 @@ class Entry(NamedTuple):
 def sender_entries(database: Database, account: Account | None, settings: Filter) -> list[Entry]:
     """Lists those whose next message a drag or a rescue would decide, the latest first."""
     ledger = Ledger(database)
-    corrections = ledger.corrections()
-    senders = known_senders(ledger, account, settings, corrections)
+    records = corrections(ledger)
+    senders = known_senders(ledger, account, settings, records)
     return [
         Entry(record, rule.is_spam, rule.scope, corrections_behind(rule, record.envelope, senders))
-        for record in corrections
+        for record in records
         if (rule := rule_after(record, senders)) and rule.cause == record.identity
     ]
 

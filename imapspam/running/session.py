@@ -19,8 +19,8 @@ from imapspam.language import Phrase
 from imapspam.running.health import HOUR, LAST_SUCCESS, MINUTE, HealthFile, StoredText, pack, unpack
 from imapspam.store.database import Database, locked, open_database
 from imapspam.store.notes import Note
+from imapspam.sync.passes import Pass
 from imapspam.sync.report import Progress, Report, no_progress
-from imapspam.sync.rounds import Pass
 from imapspam.sync.schedule import has_run
 
 FIRST_WAIT, LONGEST_WAIT = 15 * MINUTE, 6 * HOUR  # after a refused login

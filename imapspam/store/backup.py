@@ -111,7 +111,7 @@ def _carry_over_rescues(current: Path, restored: Path) -> None:
             if identity not in known or known[identity].changed_at < record.changed_at
         ]
         with new.transaction():
-            after.save(missing, after.copies(record.identity for record in missing))
+            after.update(missing)
 
 
 def _set_aside(path: Path, aside: Path) -> None:

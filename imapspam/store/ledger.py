@@ -1,12 +1,13 @@
 """What we saw in the mailbox and what we did about it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
 
 from imapspam.store.database import Database
-from imapspam.store.ledger_schema import IS_CORRECTION, LIST_ID, SENDER
+from imapspam.store.ledger_schema import IS_DRAGGED_OR_RESCUED, LIST_ID, SENDER
 from imapspam.store.notes import Note
 from imapspam.store.records import Copy, Cursor, Lesson, Mover, Protection, Record, State
 from imapspam.text.provenance import Envelope
@@ -18,17 +19,6 @@ Contact = Literal["own", "recipient", "message-id"]
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
 _RECORDS = "SELECT messages.* FROM messages"
-# A correction counts only while its lesson stands, so `train` can overrule it too.
-_CORRECTIONS = (
-    f"{_RECORDS} CROSS JOIN lessons USING (identity) WHERE NOT cleared AND {IS_CORRECTION}"
-    " AND label = iif(state = 'rescued', 'ham', 'spam') ORDER BY changed_at DESC, identity"
-)
-_KEPT = (
-    f"{_RECORDS} LEFT JOIN lessons USING (identity) WHERE (label = 'ham'"
-    " OR label IS NULL AND was_read AND NOT presumed AND state IN ('waiting', 'filed', 'kept')"
-    " AND EXISTS (SELECT 1 FROM copies JOIN folders ON name = folder"
-    " WHERE identity = messages.identity AND role != 'trash'))"
-)
 
 
 class Ledger:
@@ -48,16 +38,17 @@ class Ledger:
     def last_moved(self) -> list[Record]:
         return self._where("moved_at = (SELECT max(moved_at) FROM messages)")
 
+    def in_state(self, *states: State, since: float) -> list[Record]:
+        return [
+            r for state in states for r in self._where("state = ? AND changed_at > ?", state, since)
+        ]
+
     def protected(self) -> list[Record]:
         """Returns the messages that nothing may move to Junk."""
         return self._where("protection = ?", Protection.FROM_ALL)
 
     def presumed(self) -> list[Record]:
         return self._where("presumed")
-
-    def in_state(self, *states: State, since: float = 0) -> set[str]:
-        query = "SELECT identity FROM messages WHERE state = ? AND changed_at > ?"
-        return {found for state in states for found in self._db.column(query, state, since)}
 
     def watched(self) -> set[str]:
         return set(self._db.column("SELECT identity FROM messages WHERE watched"))
@@ -75,19 +66,18 @@ class Ledger:
         )
 
     def due(self, before: float) -> set[str]:
-        """Returns the unsettled messages that have lain where they are since before this time."""
+        """Returns the unsettled messages that have lain still since before this time."""
         query = "SELECT identity FROM messages WHERE state IN (?, ?, ?) AND changed_at < ?"
         return set(self._db.column(query, State.WAITING, State.FILED, State.JUNKED, before))
 
-    def half_dragged(self, inbox: str) -> set[str]:
+    def half_dragged(self) -> set[str]:
         """Returns the junk that has a copy in the inbox too, or a fresh one elsewhere."""
         return set(
             self._db.column(
                 "SELECT identity FROM messages CROSS JOIN copies USING (identity)"
-                " WHERE state IN (?, ?) AND (fresh OR folder = ?)",
+                " JOIN folders ON name = folder WHERE state IN (?, ?) AND (fresh OR role = 'inbox')",
                 State.JUNKED,
                 State.JUNK,
-                inbox,
             )
         )
 
@@ -96,14 +86,12 @@ class Ledger:
         lessons = msgspec.convert(self._db.among(query, identities), list[Lesson])
         return {lesson.identity: lesson for lesson in lessons}
 
-    def corrections(self) -> list[Record]:
-        """Returns the drags and rescues that stand, the latest first."""
-        return _records(self._db.rows(_CORRECTIONS))
+    def dragged_or_rescued(self) -> list[Record]:
+        return self._where(f"{IS_DRAGGED_OR_RESCUED} ORDER BY changed_at DESC, identity")
 
-    def kept_from(self, senders: Iterable[str], lists: Iterable[str]) -> list[Record]:
-        """Returns the mail of these senders and lists that is learned as good, or read and kept."""
-        rows = self._db.among(f"{_KEPT} AND {SENDER} IN", senders)
-        rows += self._db.among(f"{_KEPT} AND {LIST_ID} IN", lists)
+    def sent_by(self, senders: Iterable[str], lists: Iterable[str]) -> list[Record]:
+        rows = self._db.among(f"{_RECORDS} WHERE {SENDER} IN", senders)
+        rows += self._db.among(f"{_RECORDS} WHERE {LIST_ID} IN", lists)
         return _records(list(dict.fromkeys(rows)))
 
     def caused_by(self, identities: Iterable[str]) -> list[Record]:
@@ -133,16 +121,19 @@ class Ledger:
         rows = self._db.rows("SELECT * FROM copies WHERE folder = ?", folder)
         return [Copy(*row) for row in rows]
 
-    def places(self, identities: Iterable[str]) -> set[tuple[str, str]]:
-        """Pairs each message's identity with the role of each folder where it was last seen."""
+    def places(self, identities: Iterable[str]) -> dict[str, set[str]]:
+        """Returns for each message the roles of the folders where it was last seen."""
         query = "SELECT identity, role FROM copies JOIN folders ON name = folder WHERE identity IN"
-        return set(self._db.among(query, identities))
+        places = defaultdict(set)
+        for identity, role in self._db.among(query, identities):
+            places[identity].add(role)
+        return places
 
-    def save(self, records: Sequence[Record], copies: Sequence[Copy]) -> None:
-        """Stores records. `copies` replaces all that were known of these messages."""
-        self._db.among("DELETE FROM copies WHERE identity IN", (r.identity for r in records))
-        self.update(records)
-        self._db.put("copies", copies)
+    def save(self, messages: Sequence[tuple[Record, Sequence[Copy]]]) -> None:
+        """Stores records, each with the copies that replace all that were known of it."""
+        self._db.among("DELETE FROM copies WHERE identity IN", (r.identity for r, _ in messages))
+        self.update(record for record, _ in messages)
+        self._db.put("copies", [copy for _, copies in messages for copy in copies])
 
     def update(self, records: Iterable[Record]) -> None:
         """Stores records, and leaves their copies as they are."""

@@ -2,7 +2,7 @@
 
 # A query uses an index on an expression only if it spells that expression the same way.
 SENDER, LIST_ID = "json_extract(envelope, '$.sender')", "json_extract(envelope, '$.list_id')"
-IS_CORRECTION = "(mover IN ('user', 'client') OR state = 'rescued')"
+IS_DRAGGED_OR_RESCUED = "(mover IN ('user', 'client') OR state = 'rescued')"
 
 MESSAGES = f"""
 CREATE TABLE messages (
@@ -18,7 +18,7 @@ CREATE INDEX messages_by_state ON messages (state, changed_at);
 CREATE INDEX messages_with_tasks ON messages (task) WHERE task IS NOT NULL;
 CREATE INDEX messages_by_sender ON messages ({SENDER});
 CREATE INDEX messages_by_list ON messages ({LIST_ID});
-CREATE INDEX messages_corrected ON messages (changed_at) WHERE {IS_CORRECTION};
+CREATE INDEX messages_corrected ON messages (changed_at) WHERE {IS_DRAGGED_OR_RESCUED};
 CREATE INDEX messages_watched ON messages (watched) WHERE watched;
 """
 

@@ -86,16 +86,17 @@ class Lessons:
         self, documents: Mapping[str, Document], method: Method, threshold: float | None
     ) -> dict[str, Score]:
         """Returns each message's score as if its own lesson had not been learned."""
-        taught, scores = self._taught(documents), {}
+        taught = self._taught(documents)
+        scores: dict[str, Score] = {}
         for identities in in_batches(list(documents)):
             batch = Batch(self.model, [documents[identity] for identity in identities])
+            scores |= dict(zip(identities, batch.scores(method, threshold), strict=True))
             for index, identity in enumerate(identities):
                 if identity in taught:
                     lesson, standing = taught[identity]
-                    score = batch.score_without(index, lesson.label, standing, method, threshold)
-                else:
-                    score = batch.score(index, method, threshold)
-                scores[identity] = score
+                    scores[identity] = batch.score_without(
+                        index, lesson.label, standing, method, threshold
+                    )
         return scores
 
     def teach(self, lessons: Sequence[Lesson]) -> list[Lesson]:

@@ -1,1 +1,1 @@
-"""One pass over a mailbox. Start at rounds.py, which calls observe/, decide/ and act/ in turn."""
+"""One pass over a mailbox. Start at `Pass._round` in passes.py, which calls the rest in order."""

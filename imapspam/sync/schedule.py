@@ -1,5 +1,7 @@
 """When a pass does more than look for new mail."""
 
+from typing import NamedTuple
+
 from imapspam.config import Filter
 from imapspam.imap.folders import Role
 from imapspam.store.database import Database
@@ -8,7 +10,6 @@ from imapspam.store.notes import Note
 from imapspam.store.readiness import read_totals
 from imapspam.store.records import DAY
 from imapspam.sync.cases import Observation
-from imapspam.sync.observe.survey import Scope
 
 # Every folder is looked at this often, and at each pass for this long after Junk loses a message.
 SURVEY_SECONDS = 3600
@@ -22,6 +23,21 @@ _ALLOWED: Note[list[str] | None] = Note("allowed", list[str], None)
 _SPAM_AT_SCREENING: Note[int | None] = Note("spam_at_screening", int, None)
 
 
+class Scope(NamedTuple):
+    """What one round is to do besides."""
+
+    last_pass: float
+    is_first_run: bool
+    settle_before: float  # 0 unless this round settles mail
+    searching: bool  # something left Junk lately, and may yet turn up
+    allows_more: bool  # the config's `allow` has gained an entry
+
+    @property
+    def is_thorough(self) -> bool:
+        """Tells whether every folder must be looked at."""
+        return bool(self.settle_before or self.searching)
+
+
 def has_run(database: Database) -> bool:
     return _LAST_PASS.read(database) is not None
 
@@ -33,9 +49,10 @@ def scope_of(database: Database, settings: Filter, now: float, may_settle: bool)
     allowed = _ALLOWED.read(database)
     return Scope(
         last_pass=min(_LAST_PASS.read(database) or now, now),
+        is_first_run=not has_run(database),
         settle_before=now - period if may_settle and not surveyed_lately else 0,
         searching=0 <= now - _JUNK_LOST_MAIL.read(database) < SURVEY_SECONDS,
-        allow_changed=allowed is not None and not set(settings.allow) <= set(allowed),
+        allows_more=allowed is not None and not set(settings.allow) <= set(allowed),
     )
 
 
@@ -57,13 +74,13 @@ def note_round(
         Ledger(database).prune(now - LEDGER_PERIOD)
 
 
-def screening_is_due(database: Database) -> bool:
+def take_screening(database: Database, scope: Scope) -> bool:
+    """Tells whether presumed mail is due to be screened again, and notes that it now will be."""
     before, spam = _SPAM_AT_SCREENING.read(database), read_totals(database).spam
-    if before is None:  # so far there was nothing to screen, or the database has been migrated
-        note_screening(database)
+    if scope.is_first_run or before is None:  # the first run has just screened it
+        _SPAM_AT_SCREENING.write(database, spam)
         return False
-    return abs(spam - before) > SCREENING_STEP * before
-
-
-def note_screening(database: Database) -> None:
-    _SPAM_AT_SCREENING.write(database, read_totals(database).spam)
+    is_due = abs(spam - before) > SCREENING_STEP * before
+    if is_due:
+        _SPAM_AT_SCREENING.write(database, spam)
+    return is_due

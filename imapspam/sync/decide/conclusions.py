@@ -1,50 +1,88 @@
 """The second half of a decision: what a task comes to, now that the content has been read."""
 
-from imapspam.store.records import Mover, Origin, Protection, Reason, Record, Task
-from imapspam.sync.cases import Case
-from imapspam.sync.decide.context import Opinion
-from imapspam.sync.decide.events import is_unread_in_junk_alone
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from imapspam.imap.folders import Role
+from imapspam.store.records import (
+    DAY,
+    IN_JUNK,
+    Mover,
+    Origin,
+    Protection,
+    Reason,
+    Record,
+    State,
+    Task,
+)
+from imapspam.sync.cases import Analysis, Case, Decision, Learn, Withdraw
 from imapspam.sync.decide.moves import start_move, start_return
+from imapspam.sync.decide.rescues import taken_out
 from imapspam.sync.decide.senders import Ruling, Senders, follows_original, rule_for
-from imapspam.sync.decisions import Decision, Learn, Withdraw
+
+# Each stage is concluded knowing the lessons of those before it.
+STAGES = (
+    (Task.DRAGGED_SPAM, Task.RESCUED_HAM),
+    (Task.DELIVERED_SPAM, Task.FIRST_SPAM),
+    (Task.SCREEN, Task.SETTLE_HAM, Task.SETTLE_SPAM),
+    (Task.JUDGE, Task.RECONSIDER),
+)
+NEAR_COPY = 0.8  # the share of their wording that two messages have in common
+# After a correction, this much of the inbox's past is judged again, and this much of Junk's.
+INBOX_HINDSIGHT, JUNK_HINDSIGHT = 3 * DAY, 14 * DAY
 
 
-def ruling_on(record: Record, opinion: Opinion, senders: Senders) -> Ruling:
+class News(NamedTuple):
+    """What a round has brought that may change earlier verdicts."""
+
+    has_spam: bool = False  # from a drag or from the provider
+    has_rescue: bool = False
+    allows_more: bool = False  # the config does
+
+
+def needs_score(record: Record) -> bool:
+    """Scoring may need a refit, so the tasks that merely teach do without."""
+    if record.task == Task.DRAGGED_SPAM:
+        return record.mover == Mover.CLIENT
+    return record.task in (Task.JUDGE, Task.RECONSIDER, Task.SETTLE_HAM, Task.SETTLE_SPAM)
+
+
+def ruling_on(record: Record, analysis: Analysis, senders: Senders) -> Ruling:
     """Says whether a message is spam. This is the one place where a rule outranks the score."""
-    record = record._replace(is_notice=opinion.is_notice)
+    record = record._replace(is_notice=analysis.is_notice)
     if rule := rule_for(record, senders):
         return rule
-    scores_as_spam = opinion.score.verdict == "spam"
-    if scores_as_spam and opinion.is_ready:
+    scores_as_spam = analysis.score.verdict == "spam"
+    if scores_as_spam and analysis.is_ready:
         return Ruling(True, Reason.SCORE)
-    original = opinion.copy_of
-    if original and follows_original(record, original, opinion.score.verdict, senders):
+    original = analysis.nearest_drag if analysis.likeness >= NEAR_COPY else None
+    if original and follows_original(record, original, analysis.score.verdict, senders):
         return Ruling(True, Reason.NEAR_COPY, original.identity)
     return Ruling(False, Reason.NOT_READY if scores_as_spam else Reason.SCORE)
 
 
 def conclude(
-    decision: Decision, case: Case, opinion: Opinion, senders: Senders, now: float
+    decision: Decision, case: Case, analysis: Analysis, senders: Senders, now: float
 ) -> Decision:
     """Returns the decision with its task turned into actions."""
     task, record = (
         decision.record.task,
-        decision.record._replace(task=None, is_notice=opinion.is_notice),
+        decision.record._replace(task=None, is_notice=analysis.is_notice),
     )
     done = decision._replace(record=record)
     if task == Task.DRAGGED_SPAM:
         # A mail client's filter may have erred, unless we too take the message for spam.
-        if record.mover == Mover.CLIENT and opinion.score.verdict != "spam":
+        if record.mover == Mover.CLIENT and analysis.score.verdict != "spam":
             return done.then(Learn("spam", Origin.DELIVERY))
         done = done._replace(record=record._replace(mover=Mover.USER))
         return done.then(Learn("spam", Origin.USER))
     if task == Task.RESCUED_HAM:
         return done.then(Learn("ham", Origin.USER))
     if task == Task.SCREEN:
-        return _screened(done, case, opinion)
-    ruling = ruling_on(record, opinion, senders)
+        return _screened(done, case, analysis)
+    ruling = ruling_on(record, analysis, senders)
     if task == Task.JUDGE:
-        record = scored(record, opinion)
+        record = scored(record, analysis)
         if record.protection != Protection.NONE and ruling.reason != Reason.BLOCKED:
             return done._replace(record=record)
         record = record._replace(
@@ -55,10 +93,10 @@ def conclude(
         return done._replace(record=record)
     if task == Task.RECONSIDER:
         # A rescue that leaves too few spam lessons says nothing about the rest of Junk.
-        has_no_verdict = not (opinion.is_ready or ruling.is_by_rule or record.cause)
+        has_no_verdict = not (analysis.is_ready or ruling.is_by_rule or record.cause)
         return done if has_no_verdict else _reconsidered(done, case, ruling, now)
     is_trusted = ruling.is_by_rule and not ruling.is_spam
-    looks_like_spam = opinion.score.verdict == "spam" and not is_trusted
+    looks_like_spam = analysis.score.verdict == "spam" and not is_trusted
     if task == Task.SETTLE_HAM:
         if looks_like_spam:
             return done._replace(record=record._replace(reason=Reason.SUSPECT))
@@ -74,8 +112,29 @@ def conclude(
     return done.then(Learn("spam", Origin.SETTLED if task == Task.FIRST_SPAM else Origin.DELIVERY))
 
 
-def scored(record: Record, opinion: Opinion) -> Record:
-    return record._replace(score=opinion.score.value, verdict=opinion.score.verdict)
+def news_of(decisions: Iterable[Decision], allows_more: bool) -> News:
+    lessons = (decision.action(Learn) for decision in decisions)
+    labels = {lesson.label for lesson in lessons if lesson and lesson.source != Origin.SETTLED}
+    return News("spam" in labels, "ham" in labels, allows_more)
+
+
+def follow_up(record: Record, news: News, now: float) -> Task | None:
+    """Returns the task that the news gives a message which was dealt with earlier, if any."""
+    # New spam lessons may show up the rest of their campaign, or take back a rescue.
+    if record.state == State.WAITING:
+        is_open = record.protection == Protection.NONE and not record.was_read
+        is_recent = record.changed_at > now - INBOX_HINDSIGHT
+        return Task.JUDGE if news.has_spam and is_open and is_recent else None
+    # A rescue or a newly allowed sender may clear mail that the user has not yet seen in Junk.
+    is_in_doubt = (record.mover == Mover.FILTER and news.has_rescue) or (
+        record.mover in (Mover.FILTER, Mover.PROVIDER) and news.allows_more
+    )
+    is_recent = record.state in IN_JUNK and record.seen_at > now - JUNK_HINDSIGHT
+    return Task.RECONSIDER if is_in_doubt and is_recent else None
+
+
+def scored(record: Record, analysis: Analysis) -> Record:
+    return record._replace(score=analysis.score.value, verdict=analysis.score.verdict)
 
 
 def without_content(decision: Decision, case: Case) -> Decision:
@@ -89,9 +148,9 @@ def without_content(decision: Decision, case: Case) -> Decision:
     return decision._replace(record=record)
 
 
-def _screened(decision: Decision, case: Case, opinion: Opinion) -> Decision:
+def _screened(decision: Decision, case: Case, analysis: Analysis) -> Decision:
     record = decision.record
-    if not opinion.is_suspect or record.protection == Protection.FROM_ALL:
+    if not analysis.is_suspect or record.protection == Protection.FROM_ALL:
         cleared = decision._replace(record=record._replace(reason=Reason.FIRST_RUN))
         return cleared if case.lesson else cleared.then(Learn("ham", Origin.SETTLED))
     return _withdrawing(decision._replace(record=record._replace(reason=Reason.SUSPECT)), case)
@@ -102,7 +161,8 @@ def _reconsidered(decision: Decision, case: Case, ruling: Ruling, now: float) ->
     record = decision.record
     is_allowed = ruling.reason == Reason.ALLOWED
     is_wanted = record.mover == Mover.FILTER or (record.mover == Mover.PROVIDER and is_allowed)
-    if ruling.is_spam or not is_wanted or not is_unread_in_junk_alone(case):
+    is_elsewhere_too = case.may_be_in(Role.INBOX) or taken_out(case)
+    if ruling.is_spam or not is_wanted or is_elsewhere_too or not case.is_untouched_in(Role.JUNK):
         return decision
     reason = Reason.ALLOWED if is_allowed else Reason.TAKEN_BACK
     record = record._replace(cause=ruling.cause)

@@ -2,12 +2,10 @@
 
 from imapspam.imap.folders import Role
 from imapspam.store.records import IN_JUNK, Mover, Origin, Protection, Reason, Record, State
-from imapspam.sync.cases import Case
+from imapspam.sync.cases import Analysis, Case, Decision, Withdraw
 from imapspam.sync.decide.conclusions import ruling_on, scored
-from imapspam.sync.decide.context import Opinion
 from imapspam.sync.decide.moves import start_move, start_return
 from imapspam.sync.decide.senders import Senders
-from imapspam.sync.decisions import Decision, Withdraw
 
 
 def undoing(case: Case, now: float) -> Decision | None:
@@ -33,14 +31,14 @@ def may_be_swept(case: Case) -> bool:
     )
 
 
-def offer(case: Case, opinion: Opinion, is_clear: bool, senders: Senders) -> Record | None:
+def offer(case: Case, analysis: Analysis, is_clear: bool, senders: Senders) -> Record | None:
     """Returns the record to list for a sweep. What was read and kept must clearly be spam."""
     assert case.record, "only known mail is swept"
-    ruling = ruling_on(case.record, opinion, senders)
+    ruling = ruling_on(case.record, analysis, senders)
     was_read = any(sighting.is_read for sighting in case.live_in(Role.INBOX))
     if not ruling.is_spam or (was_read and not is_clear and ruling.reason != Reason.BLOCKED):
         return None
-    return scored(case.record, opinion)
+    return scored(case.record, analysis)
 
 
 def sweeping(case: Case, offered: Record, now: float) -> Decision | None:

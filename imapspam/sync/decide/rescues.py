@@ -7,17 +7,27 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from imapspam.imap.folders import Role
-from imapspam.store.records import IN_JUNK, Protection, Reason, Record, State, Task
-from imapspam.sync.cases import KEEPING_ROLES, Case, Shelf, Sighting, Signs
-from imapspam.sync.decide.context import Context
-from imapspam.sync.decide.records import copies_at_rest
-from imapspam.sync.decisions import Decision
+from imapspam.store.records import (
+    IN_JUNK,
+    Protection,
+    Reason,
+    Record,
+    State,
+    Task,
+)
+from imapspam.sync.cases import (
+    KEEPING_ROLES,
+    Case,
+    Context,
+    Decision,
+    FolderFacts,
+    Sighting,
+)
 
 MOST_RESCUES_AT_ONCE = 5  # to anywhere but the inbox; more is housekeeping
-ALWAYS_FEW = 2  # above this, it is also housekeeping if it is half of Junk
-FEWEST_GOOD_LESSONS = 3  # in a folder that holds good mail
-# These bound the harm if a folder is a second Trash after all.
-GOOD_LESSONS_PER_RESCUE, MOST_RESCUES_TO_A_FOLDER = 5, 3
+# So many messages are no accident. It takes them to show that a folder holds good mail, that a
+# folder collects spam after all, or that a small Junk is being cleared out.
+SEVERAL = 3
 
 
 def rescued(case: Case, record: Record, context: Context) -> Decision:
@@ -31,7 +41,7 @@ def rescued(case: Case, record: Record, context: Context) -> Decision:
         presumed=False,
         watched=False,
     )
-    return Decision(record, copies_at_rest(case))
+    return Decision(record, case.copies_at_rest())
 
 
 def taken_out(case: Case) -> list[Sighting]:
@@ -55,7 +65,7 @@ def is_rescue(case: Case, copies: Sequence[Sighting], context: Context) -> bool:
     return any(sighting.copy.folder in context.rescue_folders for sighting in copies)
 
 
-def rescue_folders(cases: Iterable[Case], signs: Signs) -> set[str]:
+def rescue_folders(cases: Iterable[Case], folders: FolderFacts) -> set[str]:
     """Returns the folders in which mail that has just left Junk counts as rescued."""
     filed = [
         copies
@@ -64,30 +74,19 @@ def rescue_folders(cases: Iterable[Case], signs: Signs) -> set[str]:
         and (copies := taken_out(case))
         and not any(_is_home(case, sighting) for sighting in copies)
     ]
-    is_much = len(filed) > ALWAYS_FEW and 2 * len(filed) >= signs.junk_size
-    is_renamed = signs.junk_is_new and len(filed) > 1
     # The user is clearing Junk out.
-    if is_much or is_renamed or len(filed) > MOST_RESCUES_AT_ONCE:
+    if len(filed) > MOST_RESCUES_AT_ONCE or len(filed) >= max(SEVERAL, folders.junk_size / 2):
         return set()
     arrivals = Counter(sighting.copy.folder for copies in filed for sighting in copies)
     with_unread = {s.copy.folder for copies in filed for s in copies if not s.is_touched}
-    return {
-        folder
-        for folder, count in arrivals.items()
-        if folder not in signs.shelves
-        or _takes_rescues(signs.shelves[folder], count, folder not in with_unread)
-    }
 
+    def takes_rescues(folder: str) -> bool:
+        own = folders.own_folders[folder]
+        # While the known Trash is unused the client may delete into this one, but spam goes unread.
+        is_no_trash = folders.trash_is_used or (folders.has_trash and folder not in with_unread)
+        return is_no_trash and own.from_junk + arrivals[folder] <= SEVERAL <= own.good_lessons
 
-def _takes_rescues(shelf: Shelf, arrivals: int, are_read: bool) -> bool:
-    # While the known Trash is unused the client may be deleting here, but spam is deleted unread.
-    is_no_trash = shelf.is_surely_kept or (shelf.is_likely_kept and are_read)
-    most = min(1 + shelf.good_lessons // GOOD_LESSONS_PER_RESCUE, MOST_RESCUES_TO_A_FOLDER)
-    return (
-        is_no_trash
-        and shelf.good_lessons >= FEWEST_GOOD_LESSONS
-        and shelf.from_junk + arrivals <= most
-    )
+    return {name for name in arrivals if name not in folders.own_folders or takes_rescues(name)}
 
 
 def _is_home(case: Case, sighting: Sighting) -> bool:

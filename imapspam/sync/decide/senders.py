@@ -5,11 +5,12 @@ kept mail in the ledger, so dragging a message back undoes whatever its drag did
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Verdict
-from imapspam.store.records import Mover, Reason, Record, Scope, State
+from imapspam.store.records import Lesson, Mover, Reason, Record, Scope, State
 from imapspam.text.addresses import domain_of, without_tag
 from imapspam.text.provenance import Envelope
 
@@ -42,6 +43,28 @@ class Ruling(NamedTuple):
 
 def sources_of(mail: Envelope) -> set[str]:
     return {mail.sender, mail.list_id} - {""}
+
+
+def is_correction(record: Record, lesson: Lesson | None) -> bool:
+    """A drag or rescue speaks of its sender only while its lesson stands, so `train` can end it."""
+    if record.cleared or not lesson:
+        return False
+    if record.state == State.RESCUED:
+        return lesson.label == "ham"
+    return lesson.label == "spam" and record.mover in (Mover.USER, Mover.CLIENT)
+
+
+def is_kept(record: Record, lesson: Lesson | None, places: Set[str]) -> bool:
+    """Tells whether a message is learned as good, or is read and still there. Places are roles."""
+    if lesson:
+        return lesson.label == "ham"
+    is_there = record.state in (State.WAITING, State.FILED, State.KEPT) and places - {Role.TRASH}
+    return bool(is_there) and record.was_read and not record.presumed
+
+
+def meant_drags(corrections: Iterable[Record]) -> list[Record]:
+    """Returns the drags that are surely the user's, and not their mail client's."""
+    return [r for r in corrections if r.state != State.RESCUED and r.mover == Mover.USER]
 
 
 def rule_for(record: Record, senders: Senders) -> Ruling | None:
@@ -140,7 +163,7 @@ def _ended_writer(record: Record, drags: list[Record], senders: Senders) -> Ruli
             if drag.envelope.audience == mail.audience == "bulk"
             and drag.envelope.list_id == mail.list_id
         ]
-        if _is_meant(of_mailing) or _is_repeated(of_mailing):
+        if meant_drags(of_mailing) or _is_repeated(of_mailing):
             return Ruling(True, Reason.SENDER_DRAGGED, of_mailing[0].identity, "mailing")
         drags = [drag for drag in drags if drag.envelope.audience != "bulk"]
     if not drags:
@@ -151,7 +174,7 @@ def _ended_writer(record: Record, drags: list[Record], senders: Senders) -> Ruli
     drags = [drag for drag in drags if drag.changed_at >= last_kept]
     # Merely opening what a pest sends after the drag does not make them known.
     if _is_repeated(drags) or (
-        _is_meant(drags) and is_stranger(mail, senders, until=drags[-1].changed_at)
+        meant_drags(drags) and is_stranger(mail, senders, until=drags[-1].changed_at)
     ):
         return Ruling(True, Reason.SENDER_DRAGGED, drags[0].identity)
     return None
@@ -163,22 +186,12 @@ def _ended_list(record: Record, senders: Senders) -> Ruling | None:
     source = mail.list_id or ("" if mail.relayed else mail.sender)
     if mail.audience == "person" or _is_firms_notice(record):
         return None
-    drags = [
-        other
-        for other in senders.corrections.get(source, ())
-        if other.state != State.RESCUED
-        and other.mover == Mover.USER
-        and not _is_less_proven(other.envelope, mail)
-    ]
+    corrections = senders.corrections.get(source, ())
+    drags = [drag for drag in meant_drags(corrections) if not _is_less_proven(drag.envelope, mail)]
     kept = (other for other in senders.kept.get(source, ()) if not other.watched)
     if len(drags) < REPEATS or not all(map(_is_firms_notice, kept)):
         return None
     return Ruling(True, Reason.SENDER_DRAGGED, drags[0].identity, "list")
-
-
-def _is_meant(drags: Sequence[Record]) -> bool:
-    """Tells whether any of these drags is surely the user's, and not their mail client's."""
-    return any(drag.mover == Mover.USER for drag in drags)
 
 
 def _is_repeated(drags: Sequence[Record]) -> bool:

@@ -1,17 +1,17 @@
 """Reads folders against the ledger: which copies are new, still there, or gone."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Set
 
-from imapspam.errors import ConnectionLostError, ServerError
 from imapspam.imap.folders import Role
 from imapspam.imap.mailbox import FolderView
 from imapspam.imap.wire import Row
-from imapspam.store.ledger import Contact
+from imapspam.store.database import Database
+from imapspam.store.ledger import Contact, Ledger
 from imapspam.store.records import DAY, Copy, Cursor
-from imapspam.sync.cases import Case, Observation, Presence, Sighting, Signs
-from imapspam.sync.desk import Desk
+from imapspam.sync.cases import Case, FolderFacts, Observation, OwnFolder, Presence, Sighting
+from imapspam.sync.folders import Folders, tolerating_refusal
+from imapspam.sync.unreadable import Unreadable
 
 # Mail that is dated this long before our last pass was not delivered to the folder where it turns
 # up. The inbox allows more, since servers fetch mail from other accounts and keep its date.
@@ -19,19 +19,27 @@ DELIVERY_DELAY, FETCHING_DELAY = 15 * 60, 2 * DAY
 MAX_DATE_AHEAD = 7 * DAY  # a later date is more likely made up than our clock is slow
 
 
-class Reader:
-    """Gathers one observation. It is used by the modules of observe/ alone."""
+class Scanner:
+    """Gathers one observation."""
 
-    def __init__(self, desk: Desk, last_pass: float = 0) -> None:
-        self.desk, self.listing = desk, desk.listing
-        self.stored = desk.ledger.cursors()
+    def __init__(
+        self,
+        folders: Folders,
+        database: Database,
+        unreadable: Unreadable,
+        now: float,
+        last_pass: float,
+    ) -> None:
+        self.folders, self.ledger, self.unreadable = folders, Ledger(database), unreadable
+        self._database, self._now = database, now
+        self._stored = self.ledger.cursors()
         # Our clock may be fast and a message's date may be false, so both must call mail old.
-        latest = max((cursor.latest for cursor in self.stored.values()), default=0)
+        latest = max((cursor.latest for cursor in self._stored.values()), default=0)
         self._last_pass = min(last_pass, latest)
-        self.cursors = dict(self.stored)
+        self.cursors = dict(self._stored)
         self.sightings: dict[tuple[str, int], Sighting] = {}
-        self.listed: dict[str, list[int]] = {}  # the UIDs of each folder's arrivals
         self.contacts: set[tuple[Contact, str]] = set()
+        self._arrived: Counter[str] = Counter()  # in each folder that was read
         self._superseded: list[Sighting] = []  # copies that a rebuilt folder no longer has
         self._rebuilt: set[str] = set()
 
@@ -40,7 +48,7 @@ class Reader:
         cursor = self.cursors.get(folder)
         return (
             cursor is not None
-            and (cursor.validity, cursor.role) == (view.validity, self.listing.roles[folder])
+            and (cursor.validity, cursor.role) == (view.validity, self.folders.roles[folder])
             and not 0 < view.next_uid <= cursor.last_uid
         )
 
@@ -51,17 +59,15 @@ class Reader:
             and not self._retries(folder)
         )
 
-    def read(
-        self, folder: str, view: FolderView, most: int, fingerprint: str = ""
-    ) -> list[Sighting]:
-        """Returns the open folder's arrivals, or its newest messages if it is new to us."""
-        role, before = self.listing.roles[folder], self.cursors.get(folder)
+    def read(self, folder: str, view: FolderView, most: int, fingerprint: str = "") -> None:
+        """Notes the open folder's arrivals, or its newest messages if it is new to us."""
+        role, before = self.folders.roles[folder], self.cursors.get(folder)
         continuous = self.is_continuous(folder, view)
         cursor = self.cursors[folder] if continuous else Cursor(folder, role, view.validity)
         if not continuous:
-            self.desk.unreadable.forget_folder(folder)
-        uids = self.desk.mailbox.uids_above(view, cursor.last_uid, most)
-        self.listed.setdefault(folder, []).extend(uids)
+            self.unreadable.forget_folder(folder)
+        uids = self.folders.mailbox.uids_above(view, cursor.last_uid, most)
+        self._arrived[folder] += len(uids)
         found = self._fetch(folder, uids)
         # In the inbox, never step over a UID that the server has promised but does not yet show.
         promised = 0 if role == Role.INBOX else view.next_uid - 1
@@ -77,19 +83,15 @@ class Reader:
         )
         if before and not continuous:
             found = self._matched_again(before, found)
-        self.note(found)
-        return [sighting for sighting in found if sighting.presence == Presence.NEW]
-
-    def note(self, sightings: Iterable[Sighting]) -> None:
-        self.sightings |= {(seen.copy.folder, seen.copy.uid): seen for seen in sightings}
+        self._note(found)
 
     def skip_to_end(self, folder: str, view: FolderView, fingerprint: str) -> None:
         """Takes all that a folder holds as read."""
         last_uid = max(view.next_uid - 1, 0)
         if view.size and not view.next_uid:
-            view = self.desk.open(folder)
-            last_uid = max(self.desk.mailbox.uids_above(view, 0, 1), default=0)
-        role = self.listing.roles[folder]
+            view = self.folders.open(folder)
+            last_uid = max(self.folders.mailbox.uids_above(view, 0, 1), default=0)
+        role = self.folders.roles[folder]
         self.cursors[folder] = Cursor(
             folder, role, view.validity, last_uid, fingerprint, size=view.size
         )
@@ -101,7 +103,7 @@ class Reader:
             by_folder[copy.folder].append(copy)
         for folder, unchecked in by_folder.items():
             with tolerating_refusal():  # its copies then stay unchecked
-                self.desk.reopen(self.cursors[folder])
+                self.folders.reopen(self.cursors[folder])
                 self._note_flags(folder, unchecked)
 
     def changed(self) -> set[str]:
@@ -115,20 +117,20 @@ class Reader:
         }
 
     def has_shrunk(self, folder: str) -> bool:
-        before = self.stored.get(folder)
-        if not before or folder not in self.listed or folder in self._rebuilt:
+        before = self._stored.get(folder)
+        if not before or folder not in self._arrived or folder in self._rebuilt:
             return False
-        return self.cursors[folder].size < before.size + len(self.listed[folder])
+        return self.cursors[folder].size < before.size + self._arrived[folder]
 
-    def lost_from(self, role: Role) -> set[str]:
-        return {
-            sighting.copy.identity
-            for sighting in (*self.sightings.values(), *self._superseded)
-            if sighting.role == role and not sighting.may_be_live
-        }
+    def arrivals_in(self, *roles: Role) -> set[str]:
+        return {s.copy.identity for s in self.sightings.values() if s.arrived and s.role in roles}
 
-    def observation(self, identities: Set[str], signs: Signs) -> Observation:
-        ledger, roles = self.desk.ledger, self.listing.roles
+    def has_lost_from(self, role: Role) -> bool:
+        sightings = (*self.sightings.values(), *self._superseded)
+        return any(sighting.role == role and not sighting.may_be_live for sighting in sightings)
+
+    def observation(self, identities: Set[str]) -> Observation:
+        ledger, roles = self.ledger, self.folders.roles
         unchecked = [
             Sighting(copy, roles[copy.folder], Presence.UNCHECKED)
             for copy in filter(self._needs_checking, ledger.copies(identities))
@@ -144,21 +146,41 @@ class Reader:
             for identity in sorted(identities)
         }
         cursors = {name: cursor for name, cursor in self.cursors.items() if name in roles}
-        return Observation(cases, cursors, signs, self.contacts)
+        return Observation(cases, cursors, self._facts(), self.contacts)
+
+    def _facts(self) -> FolderFacts:
+        junks, cursors = self.folders.having(Role.JUNK), self.cursors
+        trashes = self.folders.having(Role.TRASH)
+        familiar = [self._stored[j] for j in junks if j in self._stored and j not in self._rebuilt]
+        own = {folder for (folder, _), seen in self.sightings.items() if seen.role == Role.OTHER}
+        return FolderFacts(
+            has_trash=bool(trashes),
+            trash_is_used=any(
+                cursors[t].size or cursors[t].last_uid for t in trashes if t in cursors
+            ),
+            junk_size=sum(cursor.size for cursor in familiar),
+            junk_is_new=len(familiar) < len(junks),
+            junk_has_unreadable=any(map(self.unreadable.is_any_in, junks)),
+            own_folders={folder: OwnFolder(*self.ledger.contents(folder)) for folder in own},
+        )
+
+    def _note(self, sightings: Iterable[Sighting]) -> None:
+        self.sightings |= {(seen.copy.folder, seen.copy.uid): seen for seen in sightings}
 
     def _fetch(self, folder: str, uids: list[int]) -> list[Sighting]:
         """Reads the headers of these messages, and of those that failed to come before."""
-        role, retries = self.listing.roles[folder], self._retries(folder)
+        role, retries = self.folders.roles[folder], self._retries(folder)
         if not (wanted := {*uids, *retries}):
             return []
-        from imapspam.sync.observe.headers import contacts_in, read_arrivals
+        from imapspam.sync.headers import HeaderReader  # a quiet pass loads no parser
 
+        reader = HeaderReader(self.folders.mailbox, self._database, self.unreadable, folder)
         if role == Role.SENT:
-            self.contacts |= contacts_in(self.desk, folder, wanted)
+            self.contacts |= reader.contacts(wanted)
             return []
         old_before = self._last_pass - (DELIVERY_DELAY if role == Role.JUNK else FETCHING_DELAY)
         found, latest = [], 0.0
-        for row, envelope in read_arrivals(self.desk, folder, role, wanted):
+        for row, envelope in reader.envelopes(wanted, role in (Role.INBOX, Role.JUNK)):
             date = self._date(row)
             found.append(
                 Sighting(
@@ -173,41 +195,41 @@ class Reader:
                     is_out_of_order=date < latest - DELIVERY_DELAY,
                 )
             )
-            latest = max(latest, min(date, self.desk.now))
+            latest = max(latest, min(date, self._now))
         return found
 
     def _date(self, row: Row) -> float:
-        now = self.desk.now
+        now = self._now
         return row.date if row.date and row.date < now + MAX_DATE_AHEAD else now
 
     def _retries(self, folder: str) -> set[int]:
         """Returns the UIDs whose headers failed to come before, and are due again."""
-        due = self.desk.unreadable.due_in(folder)
-        return due and due - {copy.uid for copy in self.desk.ledger.copies_in(folder)}
+        due = self.unreadable.due_in(folder)
+        return due and due - {copy.uid for copy in self.ledger.copies_in(folder)}
 
     def _needs_checking(self, copy: Copy) -> bool:
         return (
-            copy.folder in self.listing.roles
+            copy.folder in self.folders.roles
             and copy.folder in self.cursors
             and copy.folder not in self._rebuilt
             and (copy.folder, copy.uid) not in self.sightings
         )
 
     def _note_flags(self, folder: str, copies: list[Copy]) -> None:
-        fetched = self.desk.mailbox.flags([copy.uid for copy in copies])
+        fetched = self.folders.mailbox.flags([copy.uid for copy in copies])
         unanswered = {*fetched.refused, *fetched.postponed}
-        role = self.listing.roles[folder]
+        role = self.folders.roles[folder]
         for copy in copies:
             if row := fetched.rows.get(copy.uid):
-                self.note([Sighting(copy, role, Presence.THERE, row.flags or frozenset())])
+                self._note([Sighting(copy, role, Presence.THERE, row.flags or frozenset())])
             elif copy.uid not in unanswered:
-                self.note([Sighting(copy, role, Presence.GONE)])
+                self._note([Sighting(copy, role, Presence.GONE)])
 
     def _matched_again(self, before: Cursor, found: list[Sighting]) -> list[Sighting]:
         """Gives the copies that we knew in a rebuilt folder their new UIDs."""
         self._rebuilt.add(before.name)
         known = defaultdict(list)
-        for copy in self.desk.ledger.copies_in(before.name):
+        for copy in self.ledger.copies_in(before.name):
             known[copy.identity].append(copy)
         last_known = max((s.copy.uid for s in found if s.copy.identity in known), default=0)
         # Twins cannot be told apart now, so one is ours to remove only if all of them were.
@@ -221,18 +243,7 @@ class Reader:
             elif before.horizon and (sighting.date <= before.horizon or uid < last_known):
                 sighting = sighting._replace(is_old=True)
             matched.append(sighting)
-        role = self.listing.roles[before.name]
+        role = self.folders.roles[before.name]
         for copies in known.values():
             self._superseded += (Sighting(copy, role, Presence.GONE) for copy in copies)
         return matched
-
-
-@contextmanager
-def tolerating_refusal() -> Iterator[None]:
-    """Keeps a folder that the server lists but will not open from stopping the filtering."""
-    try:
-        yield
-    except ConnectionLostError:
-        raise
-    except ServerError:
-        pass

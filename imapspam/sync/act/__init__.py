@@ -1,1 +1,0 @@
-"""Carries decisions out, in the database and in the mailbox."""

@@ -1,0 +1,91 @@
+"""Fetches messages and turns them into stored documents."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import nullcontext
+
+from imapspam.imap.folders import Role
+from imapspam.loading import Loaded, load, spreading
+from imapspam.scoring.document import Document
+from imapspam.store.database import Database
+from imapspam.store.lessons import Lessons
+from imapspam.store.records import Copy
+from imapspam.sync.cases import Observation, Sighting
+from imapspam.sync.folders import Folders, tolerating_refusal
+from imapspam.sync.report import Progress
+from imapspam.sync.unreadable import Unreadable
+
+BYTES_IN_HAND = 8 << 20  # of mail that is fetched and not yet stored
+
+
+class Downloader:
+    """Gets the content of messages whose copies an observation has found."""
+
+    def __init__(self, folders: Folders, unreadable: Unreadable, seen: Observation) -> None:
+        self._folders, self._unreadable, self._seen = folders, unreadable, seen
+
+    def documents(
+        self, database: Database, identities: Collection[str], progress: Progress
+    ) -> dict[str, Document]:
+        """Returns those that can be had. An interrupted pass does not fetch them again."""
+        lessons = Lessons(database)
+        documents = lessons.documents(identities)
+        wanted = [identity for identity in identities if identity not in documents]
+        in_hand: list[tuple[list[Copy], Iterator[Loaded | None]]] = []
+        fetched, weight = len(documents), 0
+
+        def store() -> None:
+            read = {}
+            while in_hand:
+                for copy, loaded in zip(*in_hand.pop(0), strict=True):
+                    self._unreadable.note(copy.folder, [copy.uid], [] if loaded else [copy.uid])
+                    if loaded:
+                        read[copy.identity] = loaded.document
+            with database.transaction():
+                lessons.keep_documents(read)
+            documents.update(read)
+
+        with spreading(len(wanted)) as spread:
+            try:
+                for copies, messages in self.messages(wanted):
+                    in_hand.append((copies, spread(load, messages)))  # read while we fetch on
+                    fetched, weight = fetched + len(messages), weight + sum(map(len, messages))
+                    progress(fetched, len(identities))
+                    if weight > BYTES_IN_HAND:
+                        store()
+                        weight = 0
+            finally:
+                if in_hand:
+                    store()
+        return documents
+
+    def messages(self, identities: Collection[str]) -> Iterator[tuple[list[Copy], list[bytes]]]:
+        """Yields batches of copies with their content, taking one copy of each message."""
+        by_folder: dict[str, dict[int, Sighting]] = defaultdict(dict)
+        for identity in identities:
+            for sighting in self._seen.cases[identity].sightings:
+                folder, uid = sighting.copy.folder, sighting.copy.uid
+                if sighting.is_live and not self._unreadable.is_resting(folder, uid):
+                    by_folder[folder][uid] = sighting
+                    break
+        for folder, sightings in sorted(by_folder.items()):
+            # Trouble with the inbox or Junk must fail the pass, so that the user hears of it.
+            cursor = self._seen.cursors[folder]
+            with nullcontext() if cursor.role in (Role.INBOX, Role.JUNK) else tolerating_refusal():
+                self._folders.reopen(cursor)
+                yield from self._from_open_folder(folder, sightings)
+
+    def _from_open_folder(
+        self, folder: str, sightings: dict[int, Sighting]
+    ) -> Iterator[tuple[list[Copy], list[bytes]]]:
+        sizes = {uid: sighting.size for uid, sighting in sightings.items()}
+        for fetched in self._folders.mailbox.bodies(sizes):
+            # Some servers send nothing in place of a message that has just gone.
+            whole = {
+                uid: row.content or b""
+                for uid, row in fetched.rows.items()
+                if row.content or not sizes[uid]
+            }
+            failed = (*fetched.refused, *fetched.postponed, *fetched.rows.keys() - whole.keys())
+            self._unreadable.note(folder, tried=(), failed=failed)
+            yield [sightings[uid].copy for uid in whole], list(whole.values())

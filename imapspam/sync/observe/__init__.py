@@ -1,1 +1,0 @@
-"""Looks at the mailbox, changes nothing there, and returns an Observation."""
