@@ -3,11 +3,13 @@
 import multiprocessing
 import os
 import signal
+import subprocess
 
 import pytest
 
 from imapspam.cli.app import invoke
 from tests.support.box import LONG, Box
+from tests.support.direct import asks_for
 from tests.support.mail import good, novel, spam
 from tests.support.relay import Cut
 from tests.support.user import DELETED
@@ -120,4 +122,29 @@ def test_a_rescue_between_our_move_and_its_confirmation(new_box, profile, target
     box.user.drag(spam(1), "junk", target)
     box.run()
     assert target in box.user.where(spam(1)) and "junk" not in box.user.where(spam(1))
-    assert box.learned() == (0, 1)
+    # With the original still in the inbox, a copy in the archive may be a server rule's.
+    assert box.learned() == (0, int((profile, target) != ("icloud", "archive")))
+
+
+@pytest.mark.parametrize("part", ["BODY.PEEK[HEADER]", "BODY.PEEK[]"])
+def test_a_message_that_kills_passes_is_set_aside(box, part):
+    box.user.deliver(spam(1), good(1), spam(2))
+    [deadly] = box.user.uids(good(1), "inbox")
+
+    def outcome():
+        def kill(command):
+            if part in command and asks_for(command, deadly):
+                process.kill()
+                raise Cut
+
+        box.relay.before = kill
+        process = subprocess.Popen(box.command("run", "--once"), stderr=subprocess.PIPE, text=True)
+        return process.communicate()[1] or process.returncode
+
+    *deaths, warning, quiet = (outcome() for _ in range(5))
+    assert (deaths, quiet) == ([-signal.SIGKILL] * 3, 0)
+    assert f"message {deadly} in INBOX cannot be read" in warning
+    assert box.places(spam(1), good(1), spam(2)) == "junk inbox junk"
+    assert (box.status()["state"], box.status()["unreadable"]) == ("filtering", 1)
+    box.sql("UPDATE unreadable SET retry_at = retry_at - 86400")  # its next try costs one pass
+    assert [outcome(), outcome()] == [-signal.SIGKILL, 0]

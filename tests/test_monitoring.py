@@ -166,13 +166,15 @@ def test_passes_that_are_killed_are_failures_and_are_told(box):
 
 
 def test_ctrl_c_is_no_failure(box, monkeypatch):
-    monkeypatch.setattr(Pass, "run", lambda self: signal.default_int_handler(signal.SIGINT, None))
+    monkeypatch.setattr(
+        Pass, "run", lambda self, **_: signal.default_int_handler(signal.SIGINT, None)
+    )
     assert "cancelled" in box.cli("run", "--once").err
     assert check(box) == (0, "filtering")
 
 
 def test_a_fault_of_ours_is_recorded_and_debug_shows_where_it_is(box, monkeypatch):
-    monkeypatch.setattr(Pass, "run", lambda self: {}["private words"])
+    monkeypatch.setattr(Pass, "run", lambda self, **_: {}["private words"])
     outcome = box.cli("run", "--once")
     assert outcome.status == 1 and "private words" not in outcome.err
     assert check(box) == (1, "failing") and "KeyError" in box.status()["last_error"]["message"]

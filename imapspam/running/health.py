@@ -103,6 +103,7 @@ class Health(Struct):
     locked_out_since: float | None = None
 
     began_at: float | None = None  # of a pass whose end has not been recorded
+    deaths: int = 0  # passes that never ended, since the last good one
     tried_at: float | None = None
     daemon_period: float | None = None  # None if `run --once` made the last attempt
     last_pause: float = 0
@@ -123,7 +124,7 @@ class Health(Struct):
         if self.last_error and self.last_error.resolved_at is None:
             self.last_error.resolved_at = now
         self.digest_at = min(self.digest_at or now, now)
-        self.locked_out_since = None
+        self.locked_out_since, self.deaths = None, 0
         self._record_attempt(now, daemon_period)
 
     def record_failure(self, now: float, error: ImapspamError, daemon_period: float | None) -> None:
@@ -135,6 +136,7 @@ class Health(Struct):
     def record_unfinished_pass(self) -> None:
         """Needs the account's lock, which proves that a pass that has begun is dead."""
         if self.began_at:
+            self.deaths += 1
             error = ImapspamError(
                 Phrase(
                     "a pass began and never ended; check that nothing kills it, "

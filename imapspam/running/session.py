@@ -119,7 +119,8 @@ class Session:
             health.record_unfinished_pass()
             health.began_at = time.time()
         with open_database(self.path) as database:
-            self._new_pass(database, report, progress).run()
+            # One death may have been the machine shutting down.
+            self._new_pass(database, report, progress).run(after_deaths=health.deaths > 1)
             LAST_SUCCESS.write(database, time.time())
 
     def _new_pass(self, database: Database, report: Report, progress: Progress) -> Pass:

@@ -75,7 +75,8 @@ class Ledger:
         return set(
             self._db.column(
                 "SELECT identity FROM messages CROSS JOIN copies USING (identity)"
-                " JOIN folders ON name = folder WHERE state IN (?, ?) AND (fresh OR role = 'inbox')",
+                " JOIN folders ON name = folder"
+                " WHERE state IN (?, ?) AND (fresh OR role = 'inbox')",
                 State.JUNKED,
                 State.JUNK,
             )

@@ -1,8 +1,8 @@
 """Fetches messages and turns them into stored documents."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import nullcontext
+from collections.abc import Collection, Generator, Iterator
+from contextlib import closing, nullcontext
 
 from imapspam.imap.folders import Role
 from imapspam.loading import Loaded, load, spreading
@@ -16,6 +16,8 @@ from imapspam.sync.report import Progress
 from imapspam.sync.unreadable import Unreadable
 
 BYTES_IN_HAND = 8 << 20  # of mail that is fetched and not yet stored
+
+Batch = tuple[list[Copy], list[bytes]]
 
 
 class Downloader:
@@ -45,13 +47,14 @@ class Downloader:
                 lessons.keep_documents(read)
             documents.update(read)
 
-        with spreading(len(wanted)) as spread:
+        with spreading(len(wanted)) as spread, closing(self.messages(wanted)) as batches:
             try:
-                for copies, messages in self.messages(wanted):
+                for copies, messages in batches:
                     in_hand.append((copies, spread(load, messages)))  # read while we fetch on
                     fetched, weight = fetched + len(messages), weight + sum(map(len, messages))
                     progress(fetched, len(identities))
-                    if weight > BYTES_IN_HAND:
+                    # A lone message may be suspected of killing passes, so it is read at once.
+                    if weight > BYTES_IN_HAND or len(messages) == 1:
                         store()
                         weight = 0
             finally:
@@ -59,7 +62,7 @@ class Downloader:
                     store()
         return documents
 
-    def messages(self, identities: Collection[str]) -> Iterator[tuple[list[Copy], list[bytes]]]:
+    def messages(self, identities: Collection[str]) -> Generator[Batch, None, None]:
         """Yields batches of copies with their content, taking one copy of each message."""
         by_folder: dict[str, dict[int, Sighting]] = defaultdict(dict)
         for identity in identities:
@@ -73,11 +76,11 @@ class Downloader:
             cursor = self._seen.cursors[folder]
             with nullcontext() if cursor.role in (Role.INBOX, Role.JUNK) else tolerating_refusal():
                 self._folders.reopen(cursor)
-                yield from self._from_open_folder(folder, sightings)
+                for group in self._unreadable.in_groups(folder, sightings):
+                    with self._unreadable.reading(folder, group):
+                        yield from self._from_open_folder(folder, {u: sightings[u] for u in group})
 
-    def _from_open_folder(
-        self, folder: str, sightings: dict[int, Sighting]
-    ) -> Iterator[tuple[list[Copy], list[bytes]]]:
+    def _from_open_folder(self, folder: str, sightings: dict[int, Sighting]) -> Iterator[Batch]:
         sizes = {uid: sighting.size for uid, sighting in sightings.items()}
         for fetched in self._folders.mailbox.bodies(sizes):
             # Some servers send nothing in place of a message that has just gone.

@@ -1,7 +1,7 @@
 """Fetches and reads the headers of new copies. One that fails holds up no other."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -54,19 +54,21 @@ class HeaderReader:
 
     def _each(
         self, uids: Collection[int], read: Callable[[bytes], _Read]
-    ) -> Iterator[tuple[Row, _Read]]:
-        failed: list[int] = []
-        for fetched in self._mailbox.headers(sorted(uids)):
-            failed += (*fetched.refused, *fetched.postponed)
-            for uid, row in sorted(fetched.rows.items()):
-                try:
-                    found = read(row.content or b"")
-                except Exception:  # anyone can send us anything
-                    logging.getLogger(__name__).debug("cannot read a header", exc_info=True)
-                    failed.append(uid)
-                else:
-                    yield row, found
-        self._unreadable.note(self._folder, uids, failed)
+    ) -> list[tuple[Row, _Read]]:
+        found = []
+        for group in self._unreadable.in_groups(self._folder, uids):
+            failed: list[int] = []
+            with self._unreadable.reading(self._folder, group):
+                for fetched in self._mailbox.headers(group):
+                    failed += (*fetched.refused, *fetched.postponed)
+                    for uid, row in sorted(fetched.rows.items()):
+                        try:
+                            found.append((row, read(row.content or b"")))
+                        except Exception:  # anyone can send us anything
+                            logging.getLogger(__name__).debug("cannot read a header", exc_info=True)
+                            failed.append(uid)
+            self._unreadable.note(self._folder, group, failed)
+        return found
 
     def _with_bounces_read(
         self, arrivals: list[tuple[Row, Envelope]]

@@ -57,7 +57,9 @@ class Pass:
                 moving.claim_keyword(database)
                 MAILBOX.write(database, account.mailbox)
 
-    def run(self) -> None:
+    def run(self, after_deaths: bool = False) -> None:
+        """After passes that died, it reads one message at a time to set the cause aside."""
+        self._unreadable.suspects_all = after_deaths
         self._rounds(with_tasks=True)
 
     def catch_up(self) -> None:

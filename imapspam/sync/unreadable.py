@@ -1,7 +1,8 @@
 """Mail that failed to come or to be read: when to try it again, and telling the user once."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 from imapspam.imap.folders import display_name
 from imapspam.language import Phrase
@@ -10,6 +11,7 @@ from imapspam.store.records import DAY
 
 QUICK_TRIES = 4  # one at each pass
 FIRST_WAIT, LONGEST_WAIT = 300, DAY  # the wait doubles, since an outage can last for hours
+FATAL_STRIKES = 8  # what killing a pass counts for, so that the next passes leave the message out
 FORGOTTEN_AFTER = 7 * DAY  # of being due without anything asking for it
 NAMED_SINGLY = 3
 
@@ -26,6 +28,7 @@ class Unreadable:
             (folder, uid): (strikes, time) for folder, uid, strikes, time in rows
         }
         self._failures = dict(self._stored)
+        self.suspects_all = False  # passes keep dying, and any message may be the cause
 
     def is_resting(self, folder: str, uid: int) -> bool:
         _, retry_at = self._failures.get((folder, uid), (0, -1))
@@ -52,6 +55,26 @@ class Unreadable:
         for uid, strikes in failures.items():
             self._failures[folder, uid] = strikes, self._now + _wait(strikes)
 
+    def in_groups(self, folder: str, uids: Collection[int]) -> list[list[int]]:
+        """Leaves out what is resting, and gives each message that may kill a pass its own group."""
+        due = sorted(uid for uid in uids if not self.is_resting(folder, uid))
+        safe = [uid for uid in due if not self._is_suspect(folder, uid)]
+        return [safe] * bool(safe) + [[uid] for uid in due if self._is_suspect(folder, uid)]
+
+    @contextmanager
+    def reading(self, folder: str, group: list[int]) -> Iterator[None]:
+        """Stores a suspect as failed until it has been read, since a dead pass stores nothing."""
+        place = folder, group[0]
+        if not self._is_suspect(*place):
+            yield
+            return
+        strikes = max(self._stored.get(place, (0, 0))[0] + 1, FATAL_STRIKES)
+        self._db.put("unreadable", [(*place, strikes, self._now + _wait(strikes))])
+        try:
+            yield
+        finally:
+            self._write(self._stored)
+
     def forget_folder(self, folder: str) -> None:
         self.note(folder, tried=[uid for name, uid in self._failures if name == folder], failed=())
 
@@ -62,12 +85,24 @@ class Unreadable:
             for place, (strikes, retry_at) in self._failures.items()
             if retry_at > self._now - FORGOTTEN_AFTER
         }
-        new = sorted(self._failures.keys() - self._stored.keys())
+        # A pass that died could not tell of its message, so the one that gets through does.
+        told = {p for p in self._stored if not (self.suspects_all and self._is_fatal(p))}
+        new, self.suspects_all = sorted(self._failures.keys() - told), False
         if self._failures != self._stored:
-            self._db.rows("DELETE FROM unreadable")
-            self._db.put("unreadable", [(*place, *rest) for place, rest in self._failures.items()])
-            self._stored = dict(self._failures)
+            self._write(self._failures)
         return _warnings(new)
+
+    def _is_suspect(self, folder: str, uid: int) -> bool:
+        return self.suspects_all or self._is_fatal((folder, uid))
+
+    def _is_fatal(self, place: Place) -> bool:
+        return self._stored.get(place, (0, 0))[0] >= FATAL_STRIKES
+
+    def _write(self, failures: dict[Place, tuple[int, float]]) -> None:
+        with self._db.transaction():
+            self._db.rows("DELETE FROM unreadable")
+            self._db.put("unreadable", [(*place, *rest) for place, rest in failures.items()])
+        self._stored = dict(failures)
 
 
 def _wait(strikes: int) -> float:
