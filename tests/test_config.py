@@ -1,6 +1,7 @@
 """Settings and the command line."""
 
 import logging
+import re
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from imapspam import __version__, config
 from tests.support.box import PROGRAM, cli
+from tests.support.mail import spam
 
 ACCOUNT = '[[accounts]]\nusername = "me@163.com"\n'
 EXAMPLE = Path(__file__).parent.parent / "config.example.toml"
@@ -63,7 +65,13 @@ def test_a_config_as_people_save_it(tmp_path, encoding):
             "must start with https",
         ),
         (ACCOUNT + "poll_seconds = 5", "poll_seconds is in the wrong table; it belongs at the top"),
-        (ACCOUNT + 'allow = ["a.example"]', "it belongs under the heading [filter]"),
+        (ACCOUNT + "settle_days = 1", "it belongs under the heading [filter]"),
+        (ACCOUNT + 'allow = ["a b"]', "accounts[1].allow must be a list"),
+        (ACCOUNT + "notify_command = 1", "accounts[1].notify_command must be a command line"),
+        (
+            f'[filter]\nmethod = "joint"\n{ACCOUNT}threshold = 2',
+            "accounts[1].threshold must be a probability",
+        ),
         ('[filter]\njunk_folder = "Spam"', "it belongs under the heading [[accounts]]"),
         (ACCOUNT + '[oauth]\nclient_id = "a"', "head it [accounts.oauth]"),
         ('[filter]\nallow = ["a.example，b.example"]', '"a.example，b.example" is neither'),
@@ -77,6 +85,59 @@ def test_a_mistake_names_the_file_the_key_and_what_is_allowed(tmp_path, text, co
     status, _, err = cli("--config", tmp_path / "c.toml", "status")
     assert status == 2 and err.count("\n") == 1
     assert complaint in err and "c.toml" in err and "hunter2" not in err
+
+
+def test_an_account_refines_the_shared_settings(tmp_path):
+    settings = load(
+        tmp_path,
+        f"""notify_command = "shared"
+        [filter]
+        threshold = 1
+        allow = ["*@shop.example", "work.example"]
+        block = ["games.example"]
+        {ACCOUNT}
+        [[accounts]]
+        username = "kid@163.com"
+        threshold = 0.2
+        notify_command = ""
+        allow = ["Games.example"]
+        block = ["shop.example"]
+        """,
+    )
+    mine, kids = settings.accounts
+    assert settings.filter_for(kids) == config.Filter(
+        threshold=0.2, allow=["work.example", "games.example"], block=["shop.example"]
+    )
+    assert settings.filter_for(mine) == settings.filter_for(None) == settings.filter
+    assert [settings.notify_command_for(account) for account in (mine, kids)] == ["shared", ""]
+
+
+def test_an_accounts_threshold_holds_for_passes_and_for_every_command(box):
+    file, page = box.folder / "one.eml", box.folder / "report.html"
+    file.write_bytes(spam(2).raw)
+
+    def outputs():
+        assert box.cli("report", page).status == 0
+        [threshold] = re.findall(r"threshold is now \S+", page.read_text("utf-8"))
+        commands = ["classify", file], ["explain", file], ["status"], ["review", "--json"]
+        return [threshold, *(box.cli(*command).out for command in commands)]
+
+    box.configure(threshold=9.5)
+    assert box.delivered(spam(1)) == "inbox"
+    by_own = outputs()
+    box.configure(threshold=None)
+    assert all(own != default for own, default in zip(by_own, outputs(), strict=True))
+    box.configure(filter={"threshold": 9.5})
+    assert outputs() == by_own
+
+
+def test_an_accounts_notify_command_replaces_the_shared_one(box):
+    box.settings["notify_command"] = f"cat > '{box.folder / 'shared'}'"
+    box.configure(notify_command=f"cat > '{box.folder / 'own'}'")
+    (box.folder / "password").write_text("wrong")
+    assert box.cli("run", "--once").status == 1
+    assert "has not filtered" in (box.folder / "own").read_text()
+    assert not (box.folder / "shared").exists()
 
 
 def test_an_account_name_cannot_leave_the_state_folder(tmp_path):

@@ -132,3 +132,43 @@ def test_a_list_written_by_hand_is_read_and_removed_as_it_is_printed(path):
     assert config.load(path).filter.block == ["list:deals.example"]
     assert cli("--config", path, "block", "--remove", "list:deals.example").status == 0
     assert config.load(path).filter.block == []
+
+
+KID = '[[accounts]]\nname = "Kid"\nusername = "kid@163.com"\n'
+OAUTH = '\n# sign-in\n[accounts.oauth]\nprovider = "google"\nclient_id = "a"\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        KID + ACCOUNT,
+        ACCOUNT + KID + "\n[filter]\nthreshold = 1\n",
+        KID + OAUTH + ACCOUNT,
+        'accounts = [{ username = "me@163.com" }, { name = "Kid", username = "kid@163.com" }]\n',
+    ],
+)
+def test_account_edits_and_lists_that_accounts_own(path, text):
+    path.write_text(text, "utf-8")
+    for_kid = "--config", path, "--account", "kid"
+    assert "the block list of kid" in cli(*for_kid, "block", "shop.example").out
+    assert cli("--config", path, "allow", "shop.example").status == 0
+    loaded = config.load(path)
+    blocked = {account.name: loaded.filter_for(account).block for account in loaded.accounts}
+    assert blocked == {"Kid": ["shop.example"], "me@163.com": []}
+    assert (cli(*for_kid, "block").out, cli(*for_kid, "allow").out) == ("shop.example\n", "")
+    assert "--account NAME" in cli("--config", path, "block", "--remove", "shop.example").err
+    assert cli(*for_kid, "block", "--remove", "shop.example").status == 0
+    assert cli(*for_kid, "block").out == ""
+
+
+@pytest.mark.parametrize("arguments", [[], ["a.example"], ["--remove", "a.example"]])
+def test_an_unknown_account_changes_nothing(path, arguments):
+    path.write_text(KID, "utf-8")
+    status, _, err = cli("--config", path, "--account", "kit", "block", *arguments)
+    assert status == 2 and "use one of: Kid" in err and path.read_text("utf-8") == KID
+
+
+def test_an_accounts_block_beats_a_shared_allow(box):
+    box.configure(filter={"allow": ["shop.example"]})
+    assert box.cli("--account", "mine", "block", "shop.example").status == 0
+    assert box.delivered(good(1, From="offers@shop.example")) == "junk"

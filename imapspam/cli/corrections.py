@@ -47,7 +47,8 @@ def review(selection: Selection, search: str, days: int | None, limit: int, as_j
     since, listing = time.time() - days * DAY, []
     for account in selection.accounts():
         with open_database(selection.config.database(account), "read") as database:
-            found = recent_decisions(database, selection.config.filter, since, search.strip())
+            settings = selection.config.filter_for(account)
+            found = recent_decisions(database, settings, since, search.strip())
         rows = []
         for record, place, score, doubt in found[:limit]:
             details = {"account": account.name, "place": place, "score": score}

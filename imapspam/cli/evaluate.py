@@ -38,7 +38,7 @@ def evaluate(
     report: Path | None,
 ) -> None:
     """Measure the filter on a labelled corpus."""
-    settings = selection.config.filter
+    settings = selection.config.filter_for(selection.account() if selection.account_name else None)
     settings = settings if method in (None, settings.method) else Filter(method=method)
     for output in filter(None, (scores, report)):
         if output.is_dir() or not output.parent.is_dir():

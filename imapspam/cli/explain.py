@@ -40,12 +40,13 @@ def explain(selection: Selection, target: str, as_json: bool) -> None:
         raw = _fetch(selection, account, decision)
     else:
         account, raw = selection.optional_account(), read_one(Path(target))
+    settings = selection.config.filter_for(account)
     with open_database(selection.config.database(account), "read") as database:
-        now = None if raw is None else assess(database, account, selection.config.filter, raw)
+        now = None if raw is None else assess(database, account, settings, raw)
         named = {decision.cause if decision else "", now.ruling.cause if now else ""}
         causes = Ledger(database).records(named)
     if as_json:
-        data = _as_data(now, selection.config.filter.method, causes) if now else {}
+        data = _as_data(now, settings.method, causes) if now else {}
         if decision:
             data["decision"] = {**as_data(decision), "cause": _cause_data(decision.cause, causes)}
         print_json(data)

@@ -66,7 +66,7 @@ def classify(selection: Selection, paths: Sequence[Path], as_json: bool) -> None
     from imapspam.store.lessons import Lessons
     from imapspam.text.tokens import tokenize
 
-    settings, path = selection.config.filter, selection.database()
+    settings, path = selection.config.filter_for(selection.optional_account()), selection.database()
     [sources] = _sources(([path for path in paths if path != STDIN], None))
     names = [source.name for source in sources]
     piped = []

@@ -157,7 +157,7 @@ def _learn(session: Session) -> None:
     for line in filter(None, (*events(report), *report.warnings, report.missing)):
         _say_as_sentence(line)
     with open_database(session.path, "read") as database:
-        result = backtest(Lessons(database), session.config.filter)
+        result = backtest(Lessons(database), session.config.filter_for(session.account))
     if result.spam and result.good:
         paragraph(
             Phrase(

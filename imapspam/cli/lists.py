@@ -1,7 +1,7 @@
 """`allow` and `block`: editing and printing those lists in the config."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import click
 
@@ -31,7 +31,10 @@ _remove_option = click.option("--remove", is_flag=True, help="Take the entries o
 def allow(
     selection: Selection, entries: Sequence[str], list_ids: Sequence[str], remove: bool
 ) -> None:
-    """Never junk these addresses or domains. With none, list them."""
+    """Never junk these addresses or domains. With none, list them.
+
+    The list is shared by all accounts. After --account NAME, it is that account's own.
+    """
     _manage(selection, "allow", [*entries, *map(_mailing_list, list_ids)], remove)
 
 
@@ -43,7 +46,10 @@ def allow(
 def block(
     selection: Selection, entries: Sequence[str], list_ids: Sequence[str], remove: bool
 ) -> None:
-    """Always junk these addresses or domains. With none, list them."""
+    """Always junk these addresses or domains. With none, list them.
+
+    The list is shared by all accounts. After --account NAME, it is that account's own.
+    """
     _manage(selection, "block", [*entries, *map(_mailing_list, list_ids)], remove)
 
 
@@ -61,26 +67,47 @@ def _mailing_list(list_id: str) -> str:
     return entry
 
 
+class _List(NamedTuple):
+    """One of the lists in the config: an account's own, or else the shared one."""
+
+    name: ListName
+    account_name: str | None
+
+    @property
+    def opposite(self) -> "_List":
+        return _List("block" if self.name == "allow" else "allow", self.account_name)
+
+    @property
+    def title(self) -> Phrase:
+        title = Phrase("the allow list") if self.name == "allow" else Phrase("the block list")
+        if self.account_name is None:
+            return title
+        return Phrase("{title} of {account}", title=title, account=self.account_name)
+
+
 def _manage(selection: Selection, name: ListName, entries: Sequence[str], remove: bool) -> None:
+    chosen = _List(name, selection.account_name)
     if not entries:
         if remove:
             raise UsageError(Phrase("name the addresses or domains to remove"))
-        say(*getattr(selection.config.filter, name))
+        table = selection.config.filter if chosen.account_name is None else selection.account()
+        say(*getattr(table, name))
         return
     from imapspam.config.editing import editing
 
+    entries = [config.list_entry(entry) or entry.strip() for entry in entries]
     if not remove:
         # Removing needs no valid config, as the entry to remove may be what is wrong with it.
         config.load(selection.path)
     with editing(selection.path) as file:
+        if chosen.account_name is not None and not file.has_account(chosen.account_name):
+            selection.account()  # fails, and names the accounts that there are
         change = _remove if remove else _add
-        outcomes = [
-            change(file, name, config.list_entry(entry) or entry.strip()) for entry in entries
-        ]
+        outcomes = [change(file, chosen, entry) for entry in entries]
     say(*outcomes)
 
 
-def _add(file: "ConfigFile", name: ListName, entry: str) -> Phrase:
+def _add(file: "ConfigFile", chosen: _List, entry: str) -> Phrase:
     # A bare word would be taken for a top-level domain, and is more likely a slip.
     if not config.list_entry(entry) or not ("." in entry or ":" in entry or "@" in entry[1:]):
         raise UsageError(
@@ -90,32 +117,33 @@ def _add(file: "ConfigFile", name: ListName, entry: str) -> Phrase:
                 entry=entry,
             )
         )
-    other = "block" if name == "allow" else "allow"
-    was_on_other = _take_off(file.senders(other), entry)
-    if not any(_is_same(listed, entry) for listed in file.senders(name)):
-        file.add_sender(name, entry)
-    elif not was_on_other:
-        return Phrase("{entry} is already on the {name} list", entry=entry, name=name)
-    if was_on_other:
+    was_on_opposite = _take_off(file.entries(*chosen.opposite), entry)
+    if not any(_is_same(listed, entry) for listed in file.entries(*chosen)):
+        file.add_entry(*chosen, entry)
+    elif not was_on_opposite:
+        return Phrase("{entry} is already on {title}", entry=entry, title=chosen.title)
+    if was_on_opposite:
         return Phrase(
-            "moved {entry} from the {other} list to the {name} list",
+            "moved {entry} from {other} to {title}",
             entry=entry,
-            other=other,
-            name=name,
+            other=chosen.opposite.title,
+            title=chosen.title,
         )
-    return Phrase("added {entry} to the {name} list", entry=entry, name=name)
+    return Phrase("added {entry} to {title}", entry=entry, title=chosen.title)
 
 
-def _remove(file: "ConfigFile", name: ListName, entry: str) -> Phrase:
-    if not _take_off(file.senders(name), entry):
+def _remove(file: "ConfigFile", chosen: _List, entry: str) -> Phrase:
+    if not _take_off(file.entries(*chosen), entry):
         raise UsageError(
             Phrase(
-                "{entry} is not on the {name} list, so nothing was changed; see `imapspam {name}`",
+                "{entry} is not on {title}, so nothing was changed; `imapspam {name}` prints the "
+                "shared list, and `imapspam --account NAME {name}` an account's own",
                 entry=entry,
-                name=name,
+                title=chosen.title,
+                name=chosen.name,
             )
         )
-    return Phrase("removed {entry} from the {name} list", entry=entry, name=name)
+    return Phrase("removed {entry} from {title}", entry=entry, title=chosen.title)
 
 
 def _take_off(entries: list[str], entry: str) -> bool:
@@ -128,4 +156,4 @@ def _take_off(entries: list[str], entry: str) -> bool:
 
 def _is_same(listed: object, entry: str) -> bool:
     kept = config.list_entry(str(listed)) or str(listed).strip()
-    return kept.lstrip("*@.") == entry.lstrip("*@.")
+    return config.bare_entry(kept) == config.bare_entry(entry)

@@ -28,7 +28,10 @@ def announce_health(session: Session) -> None:
     health, now = session.health.read(), time.time()
     trouble = health.trouble_to_announce()
     if trouble != health.notified and _claim(session, trouble or "recovery", now):
-        _send(session.config.notify_command, [_change(session.account.name, health, trouble)])
+        _send(
+            session.config.notify_command_for(session.account),
+            [_change(session.account.name, health, trouble)],
+        )
         with session.health.editing() as health:
             health.notified, health.delivery = trouble, None
 
@@ -37,10 +40,13 @@ def send_digest(session: Session) -> None:
     """Lists the doubtful mail in Junk, if that is due. Raises as `announce_health` does."""
     health, now = session.health.read(), time.time()
     if health.is_digest_due(now) and not health.notified and _claim(session, "digest", now):
-        doubtful = _doubtful_junk(session.path, session.config.filter)
+        doubtful = _doubtful_junk(session.path, session.config.filter_for(session.account))
         listed = set(health.digested)
         if new := [record for record in doubtful if record.identity[:SHORT_ID] not in listed]:
-            _send(session.config.notify_command, _digest(session.account.name, new))
+            _send(
+                session.config.notify_command_for(session.account),
+                _digest(session.account.name, new),
+            )
         with session.health.editing() as health:
             health.digest_at, health.delivery = now, None
             health.digested = [record.identity[:SHORT_ID] for record in doubtful]
@@ -51,7 +57,7 @@ def _claim(session: Session, topic: str, now: float) -> bool:
 
     Returns False if this command was tried on this topic too recently.
     """
-    checksum = crc32(ascii((session.config.notify_command, topic)).encode())
+    checksum = crc32(ascii((session.config.notify_command_for(session.account), topic)).encode())
     with session.health.editing() as health:
         earlier, wait = health.delivery, float(FIRST_RETRY_SECONDS)
         if earlier and earlier.checksum == checksum:

@@ -31,7 +31,7 @@ def report(selection: Selection, file: Path) -> None:
             database.transaction("DEFERRED"),
         ):
             summary = headline(read_status(config, account))
-            articles.append(article(database, config.filter, summary, now))
+            articles.append(article(database, config.filter_for(account), summary, now))
     text = page(Phrase("imapspam report of {time}", time=when(now)), *articles)
     try:
         private.write_text(file.resolve(), text)

@@ -142,7 +142,7 @@ def _attempt(session: Session, progress: Progress) -> tuple[Report, ImapspamErro
 
 
 def _notify(send: Callable[[Session], None], session: Session, report: Report) -> None:
-    if session.config.notify_command:
+    if session.config.notify_command_for(session.account):
         try:
             with expecting_anything():
                 send(session)

@@ -44,7 +44,7 @@ def senders(selection: Selection, names: Sequence[str], as_json: bool) -> None:
 
 
 def _entries(selection: Selection, account: Account, database: Database) -> list[Entry]:
-    return sender_entries(database, account, selection.config.filter)
+    return sender_entries(database, account, selection.config.filter_for(account))
 
 
 def _clear(

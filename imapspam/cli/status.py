@@ -80,7 +80,7 @@ def read_status(config: Config, account: Account | None) -> Status:
     status = Status(account.name if account else "default", has_account=account is not None)
     status.last_error = health.last_error
     try:
-        _read_database(status, path, config.filter, now)
+        _read_database(status, path, config.filter_for(account), now)
     except StoreError as error:
         status.store_error, status.last_error = error, Failure(now, pack(error.message))
     status.condition = _condition(status, health, now)

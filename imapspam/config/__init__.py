@@ -2,7 +2,6 @@
 
 from imapspam.config.loading import (
     account_from,
-    check_threshold,
     from_settings,
     is_loopback,
     list_entry,
@@ -20,6 +19,7 @@ from imapspam.config.settings import (
     Filter,
     OAuth,
     SettingError,
+    bare_entry,
 )
 
 __all__ = [
@@ -32,7 +32,7 @@ __all__ = [
     "OAuth",
     "SettingError",
     "account_from",
-    "check_threshold",
+    "bare_entry",
     "default_path",
     "from_settings",
     "is_loopback",

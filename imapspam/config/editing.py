@@ -47,28 +47,42 @@ class ConfigFile:
             inline_accounts.append(inline)
 
     def set_secret_file(self, account_number: int, file: str) -> None:
-        accounts = [
-            table for section in self._sections for table in _get(section, "accounts") or []
-        ]
+        accounts = self._accounts()
         if oauth := _get(accounts[account_number], "oauth"):
             _set(oauth, "token_file", file)
         else:
             _set(accounts[account_number], "password_file", file)
 
-    def senders(self, list_name: str) -> list[str]:
-        """Returns `allow` or `block`. Changing the returned list changes the config."""
-        table = self._filter()
+    def has_account(self, name: str) -> bool:
+        return self._account(name) is not None
+
+    def entries(self, list_name: str, account_name: str | None) -> list[str]:
+        """Returns an account's `allow` or `block`, or else the shared one.
+
+        Changing the returned list changes the config.
+        """
+        table = self._filter() if account_name is None else self._account(account_name)
         entries = _get(table, list_name) if isinstance(table, dict) else None
         return entries if isinstance(entries, list) else []
 
-    def add_sender(self, list_name: str, entry: str) -> None:
-        table = self._filter()
+    def add_entry(self, list_name: str, account_name: str | None, entry: str) -> None:
+        table = self._filter() if account_name is None else self._account(account_name)
         if table is None:
             self._sections[-1]["filter"] = {list_name: [entry]}
         elif _get(table, list_name) is None:
             _set(table, list_name, [entry])
         else:
             _get(table, list_name).append(entry)
+
+    def _accounts(self) -> list[Any]:
+        tables = (table for section in self._sections for table in _get(section, "accounts") or [])
+        return [table for table in tables if isinstance(table, dict)]
+
+    def _account(self, name: str) -> Any:
+        for table in self._accounts():
+            if str(_get(table, "name") or _get(table, "username")).strip().lower() == name.lower():
+                return table
+        return None
 
     def _filter(self) -> Any:
         tables = (_get(section, "filter") for section in self._sections)

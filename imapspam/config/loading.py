@@ -192,12 +192,13 @@ def _without_name(value: str) -> str:
 
 
 def _complete(config: Config, path: Path) -> None:
-    check_threshold(config.filter)
-    config.filter.allow = _checked_entries(config.filter.allow, "filter.allow")
-    config.filter.block = _checked_entries(config.filter.block, "filter.block")
+    _check_threshold(config.filter)
+    _complete_lists(config.filter, "filter.")
     names = set()
     for number, account in enumerate(config.accounts, 1):
-        _complete_account(account, f"accounts[{number}].", path.parent)
+        prefix = f"accounts[{number}]."
+        _complete_account(account, prefix, path.parent)
+        _check_threshold(config.filter_for(account), prefix)
         if account.name.lower() in names:
             raise UsageError(
                 Phrase(
@@ -216,7 +217,7 @@ def _complete(config: Config, path: Path) -> None:
     )
 
 
-def check_threshold(settings: Filter) -> None:
+def _check_threshold(settings: Filter, prefix: str = "filter.") -> None:
     if settings.method == "weighted":
         highest, allowed = 10, Phrase("a margin between 0 and 10")
     else:
@@ -224,11 +225,17 @@ def check_threshold(settings: Filter) -> None:
     if settings.threshold is not None and not 0 < settings.threshold < highest:
         raise UsageError(
             Phrase(
-                "filter.threshold must be {allowed} for {method}",
+                "{name} must be {allowed} for {method}",
+                name=f"{prefix}threshold",
                 allowed=allowed,
                 method=settings.method,
             )
         )
+
+
+def _complete_lists(table: Filter | Account, prefix: str) -> None:
+    table.allow = _checked_entries(table.allow, f"{prefix}allow")
+    table.block = _checked_entries(table.block, f"{prefix}block")
 
 
 def _checked_entries(entries: list[str], name: str) -> list[str]:
@@ -248,6 +255,7 @@ def _checked_entries(entries: list[str], name: str) -> list[str]:
 def _complete_account(account: Account, prefix: str, folder: Path) -> None:
     account.name = account.name or account.username
     _complete_server(account, prefix)
+    _complete_lists(account, prefix)
     sources = [key for key in CREDENTIAL_KEYS if getattr(account, key)]
     if len(sources) > 1:
         raise UsageError(

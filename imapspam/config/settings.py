@@ -17,7 +17,9 @@ TLS_PORT, STARTTLS_PORT = 993, 143
 
 # The phrase in a setting's type completes the sentence "... must be".
 Text = Annotated[str, Meta(pattern=r"^[^\x00-\x1f]*\Z"), Phrase("one line of text in quotes")]
-Command = Annotated[str | list[str], Phrase("a command line, or a list of arguments")]
+_COMMAND = Phrase("a command line, or a list of arguments")
+Command = Annotated[str | list[str], _COMMAND]
+Threshold = Annotated[float | None, Phrase("a number")]
 Senders = Annotated[
     list[str], Phrase('a list of addresses and domains, such as ["a@example.com", "example.org"]')
 ]
@@ -25,7 +27,7 @@ Senders = Annotated[
 
 class Filter(Struct):
     method: Annotated[Method, Phrase("weighted, graham, joint or bayes")] = "weighted"
-    threshold: Annotated[float | None, Phrase("a number")] = None
+    threshold: Threshold = None
     settle_days: Annotated[float, Meta(ge=0, le=365), Phrase("a number from 0 to 365")] = 3
     allow: Senders = []
     block: Senders = []
@@ -58,6 +60,11 @@ class Account(Struct):
     sent_folder: Text = ""
     drafts_folder: Text = ""
     archive_folder: Text = ""
+    # These refine the settings that all accounts share. Read them through `Config`.
+    allow: Senders = []
+    block: Senders = []
+    threshold: Threshold = None
+    notify_command: Annotated[str | list[str] | None, _COMMAND] = None
 
     @property
     def named_folders(self) -> dict[str, str]:
@@ -91,6 +98,22 @@ class Config(Struct):
     filter: Filter = msgspec.field(default_factory=Filter)
     accounts: Annotated[list[Account], Phrase("tables headed [[accounts]]")] = []
 
+    def filter_for(self, account: Account | None) -> Filter:
+        """Returns the shared filter settings with the account's own laid over them."""
+        shared = self.filter
+        if account is None:
+            return shared
+        return msgspec.structs.replace(
+            shared,
+            threshold=shared.threshold if account.threshold is None else account.threshold,
+            allow=_without(shared.allow, account.block) + account.allow,
+            block=_without(shared.block, account.allow) + account.block,
+        )
+
+    def notify_command_for(self, account: Account) -> Command:
+        """An account's own command replaces the shared one, even if it is empty."""
+        return self.notify_command if account.notify_command is None else account.notify_command
+
     def database(self, account: Account | None) -> Path:
         return self.state_dir / database_name(account)
 
@@ -107,6 +130,16 @@ class SettingError(UsageError):
 
 
 CREDENTIAL_KEYS = ("password_env", "password_command", "password_file", "token_command", "oauth")
+
+
+def bare_entry(entry: str) -> str:
+    """Returns an entry of `allow` or `block` without the marks that may lead a domain."""
+    return entry.lstrip("*@.")
+
+
+def _without(entries: list[str], overruled: list[str]) -> list[str]:
+    bare = set(map(bare_entry, overruled))
+    return [entry for entry in entries if bare_entry(entry) not in bare]
 
 
 def file_name(account_name: str) -> str:

@@ -129,7 +129,9 @@ class Session:
             self.connection = self._sign_in(database)
             forget_refusal(database)
         mailbox = Mailbox(self.connection)
-        return Pass(mailbox, database, self.account, self.config.filter, report, progress)
+        return Pass(
+            mailbox, database, self.account, self.config.filter_for(self.account), report, progress
+        )
 
     def _sign_in(self, database: Database) -> Connection:
         """Tries the credential in hand first, since reading it again may prompt the user."""
