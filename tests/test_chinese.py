@@ -22,7 +22,7 @@ from tests.support.mail import good, spam
 from tests.support.terminal import converse
 
 README = Path(__file__).parents[1] / "README.zh-CN.md"
-ENGLISH_PROSE = re.compile(r"\b(the|is|are|to|of|and|not|for|with|in|no|your?)\b(?![-_])")
+ENGLISH_PROSE = re.compile(r"(?<!--)\b(the|is|are|to|of|and|not|for|with|in|no|your?)\b(?![-_])")
 
 
 @pytest.fixture

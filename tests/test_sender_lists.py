@@ -172,3 +172,39 @@ def test_an_accounts_block_beats_a_shared_allow(box):
     box.configure(filter={"allow": ["shop.example"]})
     assert box.cli("--account", "mine", "block", "shop.example").status == 0
     assert box.delivered(good(1, From="offers@shop.example")) == "junk"
+
+
+def test_an_alias_is_blocked_listed_and_removed(path):
+    path.write_text(ACCOUNT, "utf-8")
+    arguments = "--to", "Me <Me+Shop@163.com>", "--to", "old@example.org"
+    assert cli("--config", path, "block", *arguments).status == 0
+    assert cli("--config", path, "block").out == "to:me+shop@163.com\nto:old@example.org\n"
+    assert cli("--config", path, "block", "--remove", *arguments).status == 0
+    assert config.load(path).filter.block == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("block --to ME@163.com", "would junk all the mail of me@163.com"),
+        ("block to:me@163.com", "would junk all"),
+        ("block --to pat@example.org", "would junk all the mail of pat"),
+        ("--account pat block --to pat@example.org", "would junk all"),
+        ("block --to 163.com", '"163.com" is no address'),
+        ("block Me@163.com", "block --to ALIAS"),
+        ("block me+shop@163.com", "block --to ALIAS"),
+        ("allow to:old@example.org", "can only be blocked"),
+    ],
+)
+def test_a_mistake_about_ones_own_addresses_changes_nothing(path, arguments, advice):
+    text = ACCOUNT + '[[accounts]]\nusername = "pat"\nhost = "imap.example.org"\n'
+    path.write_text(text, "utf-8")
+    status, out, err = cli("--config", path, *arguments.split())
+    assert (status, out) == (2, "") and advice in err and path.read_text("utf-8") == text
+
+
+def test_one_account_may_block_the_address_of_another(path):
+    path.write_text(ACCOUNT + KID, "utf-8")
+    arguments = "--account", "kid", "block", "me@163.com", "--to", "me@163.com"
+    assert cli("--config", path, *arguments).status == 0
+    assert config.load(path).accounts[1].block == ["me@163.com", "to:me@163.com"]

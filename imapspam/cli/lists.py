@@ -1,5 +1,7 @@
 """`allow` and `block`: editing and printing those lists in the config."""
 
+import re
+import tomllib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -41,16 +43,35 @@ def allow(
 @click.command()
 @_entries_argument
 @_list_option
+@click.option(
+    "--to", "aliases", metavar="ADDRESS", multiple=True, help="All mail to this alias of yours."
+)
 @_remove_option
 @click.pass_obj
 def block(
-    selection: Selection, entries: Sequence[str], list_ids: Sequence[str], remove: bool
+    selection: Selection,
+    entries: Sequence[str],
+    list_ids: Sequence[str],
+    aliases: Sequence[str],
+    remove: bool,
 ) -> None:
     """Always junk these addresses or domains. With none, list them.
 
     The list is shared by all accounts. After --account NAME, it is that account's own.
     """
-    _manage(selection, "block", [*entries, *map(_mailing_list, list_ids)], remove)
+    entries = [*entries, *map(_mailing_list, list_ids), *map(_alias, aliases)]
+    _manage(selection, "block", entries, remove)
+
+
+def _alias(address: str) -> str:
+    if entry := config.list_entry(f"to:{address}"):
+        return entry
+    raise UsageError(
+        Phrase(
+            '"{entry}" is no address, so nothing was changed; give --to one like shop@example.org',
+            entry=address,
+        )
+    )
 
 
 def _mailing_list(list_id: str) -> str:
@@ -96,15 +117,36 @@ def _manage(selection: Selection, name: ListName, entries: Sequence[str], remove
     from imapspam.config.editing import editing
 
     entries = [config.list_entry(entry) or entry.strip() for entry in entries]
-    if not remove:
-        # Removing needs no valid config, as the entry to remove may be what is wrong with it.
-        config.load(selection.path)
+    # Removing needs no valid config, as the entry to remove may be what is wrong with it.
+    accounts = [] if remove else config.load(selection.path).accounts
+    if name == "block":
+        _refuse_own_addresses(entries, accounts, chosen.account_name)
     with editing(selection.path) as file:
         if chosen.account_name is not None and not file.has_account(chosen.account_name):
             selection.account()  # fails, and names the accounts that there are
         change = _remove if remove else _add
         outcomes = [change(file, chosen, entry) for entry in entries]
+        if not remove:
+            config.from_settings(tomllib.loads(file.text), selection.path)  # checks the new entries
     say(*outcomes)
+
+
+def _refuse_own_addresses(
+    entries: Sequence[str], accounts: Sequence[config.Account], account_name: str | None
+) -> None:
+    """Whoever blocks their own address, or name+tag@ of it, means the mail that is sent to it."""
+    if account_name is not None:
+        accounts = [account for account in accounts if account.name.lower() == account_name.lower()]
+    for entry in entries:
+        untagged = re.sub(r"\+[^@]*@", "@", entry)
+        if any(account.has_address(untagged) for account in accounts):
+            raise UsageError(
+                Phrase(
+                    "{entry} is your own address, and this would block only mail from it; to end "
+                    "the mail that is sent to an alias, run `imapspam block --to ALIAS`",
+                    entry=entry,
+                )
+            )
 
 
 def _add(file: "ConfigFile", chosen: _List, entry: str) -> Phrase:

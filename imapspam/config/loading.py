@@ -174,14 +174,16 @@ def is_loopback(host: str) -> bool:
 def list_entry(written: str) -> str:
     """Returns an entry of `allow` or `block` as it is kept, or nothing if it is malformed.
 
-    An entry is an address, a domain (which may start with @, *@, . or *.), or `list:` and the id
-    of a mailing list. The id may be written as in a header: `Name <id>`.
+    An entry is an address, a domain (which may start with @, *@, . or *.), `list:` and the id of a
+    mailing list, or `to:` and an alias. The last two may be written as in a header: `Name <id>`.
     """
     entry = written.strip().lower()
     form = rf"({_MAILBOX}|\*?[@.])?{_DOMAIN}"
     if entry.startswith("list:"):
         value = entry.removeprefix("list:").strip().removeprefix("list-id:")
         entry, form = f"list:{_without_name(value)}", _LIST_ID
+    elif entry.startswith("to:"):
+        entry, form = f"to:{_without_name(entry.removeprefix('to:'))}", f"to:{_MAILBOX}{_DOMAIN}"
     # Full-width letters look right, and would never match a message.
     return entry if re.fullmatch(form, entry) and unicodedata.is_normalized("NFKC", entry) else ""
 
@@ -199,6 +201,7 @@ def _complete(config: Config, path: Path) -> None:
         prefix = f"accounts[{number}]."
         _complete_account(account, prefix, path.parent)
         _check_threshold(config.filter_for(account), prefix)
+        _check_aliases(config.filter_for(account).block, account)
         if account.name.lower() in names:
             raise UsageError(
                 Phrase(
@@ -236,6 +239,27 @@ def _check_threshold(settings: Filter, prefix: str = "filter.") -> None:
 def _complete_lists(table: Filter | Account, prefix: str) -> None:
     table.allow = _checked_entries(table.allow, f"{prefix}allow")
     table.block = _checked_entries(table.block, f"{prefix}block")
+    for entry in table.allow:
+        if entry.startswith("to:"):
+            raise UsageError(
+                Phrase(
+                    "{entry} can only be blocked, as anyone can write to it; allow senders instead",
+                    entry=entry,
+                )
+            )
+
+
+def _check_aliases(blocked: list[str], account: Account) -> None:
+    for entry in blocked:
+        if entry.startswith("to:") and account.has_address(entry.removeprefix("to:")):
+            raise UsageError(
+                Phrase(
+                    "blocking {entry} would junk all the mail of {account}; "
+                    "block only an alias in this way, and not the main address",
+                    entry=entry,
+                    account=account.name,
+                )
+            )
 
 
 def _checked_entries(entries: list[str], name: str) -> list[str]:

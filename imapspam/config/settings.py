@@ -77,6 +77,12 @@ class Account(Struct):
         """The file that holds the password or the tokens, if there is one."""
         return self.oauth.token_file if self.oauth else self.password_file
 
+    def has_address(self, address: str) -> bool:
+        """Whether this is the main address. A user name without a domain takes the server's."""
+        name, _, domain = address.partition("@")
+        is_at_server = f".{self.host}".lower().endswith(f".{domain}")
+        return self.username.lower() == address or (self.username.lower() == name and is_at_server)
+
     def keep_secret_in(self, file: str) -> None:
         if self.oauth:
             self.oauth.token_file = file
