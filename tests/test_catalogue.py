@@ -12,7 +12,7 @@ from tools import catalogue
 
 # Calls whose first argument the user reads, and those of which they read every argument.
 SHOW_FIRST = {"complain", "paragraph", "prompt", "confirm", "progress_bar", "plain", "translated"}
-SHOW_FIRST |= {"section", "remark", "page", "echo"}
+SHOW_FIRST |= {"section", "remark", "page", "echo", "ask"}
 SHOW_ALL = {"say", "print", "_tell", "Phrase"}
 
 

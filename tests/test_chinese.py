@@ -125,11 +125,11 @@ def test_init_asks_in_chinese(chinese, new_box, dovecot):
     box = new_box().fill()
     dialogue = [
         ("邮箱地址", box.username),
-        ("IMAP 服务器", "127.0.0.1"),
+        ("IMAP 服务器", "１２７.０.０.１"),
         ("端口", dovecot.tls_port),
         ("加密方式", ""),
         ("证书", dovecot.ca_file),
-        ("请选择", "2"),
+        ("请选择", "２"),
         ("授权码", "mistyped"),
         ("授权码", PASSWORD),
     ]
@@ -155,7 +155,10 @@ def test_daily_use_is_in_chinese(chinese, box):
     assert '<html lang="zh-CN">' in page
     assert_chinese(re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", page), "每周统计", "阈值")
 
-    assert_chinese(converse(box.command("undo"), [("放回收件箱吗", "y")]), "已把 1 封")
+    converse(box.command("undo"), [("放回收件箱吗", "否")])
+    assert box.user.where(spam(1)) == ["junk"]
+    answers = [("放回收件箱吗", "也许"), ("放回收件箱吗", "是")]
+    assert_chinese(converse(box.command("undo"), answers), "请回答", "已把 1 封")
     assert box.user.where(spam(1)) == ["inbox"]
 
 

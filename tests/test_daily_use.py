@@ -216,7 +216,7 @@ def test_sweep_lets_the_user_pick(new_box):
     box.user.deliver(*mail)
     box.train()
     offered = [item["id"] for item in box.cli("sweep", "--json").json()]
-    converse(box.command("sweep"), [("Move which", "9"), ("Move which", "1, 3-4")])
+    converse(box.command("sweep"), [("Move which", "9"), ("Move which", "１， 3－４")])
     assert [item["id"] for item in box.cli("sweep", "--json").json()] == offered[1:2]
     assert "moved 1" in box.cli("sweep", offered[1]).out
     assert box.places(*mail) == "junk junk junk junk"

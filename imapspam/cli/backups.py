@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
-from imapspam.cli.output import attended, complain, paragraph, say
+from imapspam.cli.output import attended, complain, confirm, paragraph, say
 from imapspam.cli.selection import PATH, Selection
 from imapspam.config import Account, Config
 from imapspam.errors import StoreError, UsageError
-from imapspam.language import Phrase, translated
+from imapspam.language import Phrase
 from imapspam.store.database import open_database
 
 
@@ -112,7 +112,7 @@ def _mismatch(file: Path, theirs: str, ours: str) -> Phrase:
 
 def _confirmed(mismatch: Phrase) -> bool:
     paragraph(mismatch)
-    return click.confirm(translated(Phrase("Use it anyway?")))
+    return confirm(Phrase("Use it anyway?"))
 
 
 def _say_what_was_replaced(aside: Path | None) -> None:

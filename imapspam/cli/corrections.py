@@ -7,9 +7,13 @@ from collections.abc import Sequence
 import click
 
 from imapspam.cli.output import (
+    NO,
     SHORT_ID,
+    YES,
+    ask,
     attended,
     complain,
+    confirm,
     print_json,
     progress_bar,
     say,
@@ -20,7 +24,7 @@ from imapspam.cli.records import REASONS, as_data, is_id, look_up
 from imapspam.cli.selection import Selection, json_option
 from imapspam.config import Account
 from imapspam.errors import UsageError
-from imapspam.language import Phrase, translated
+from imapspam.language import Phrase
 from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
@@ -122,7 +126,7 @@ def _last_moved(selection: Selection, yes: bool) -> tuple[Account, list[Record]]
     if not yes and not attended():
         raise UsageError(Phrase("nothing was moved; add --yes to put these back"))
     question = Phrase("Put these {count} back in the inbox?", count=len(records))
-    return account, records if yes or click.confirm(translated(question), default=True) else []
+    return account, records if yes or confirm(question, default=True) else []
 
 
 @click.command()
@@ -164,7 +168,7 @@ def _ask_which(found: list[Record]) -> list[Record]:
     question = Phrase("Move which to Junk? (all, none, or numbers such as 1 3-5)")
     while True:
         try:
-            return _picked(click.prompt(translated(question), default="none"), found)
+            return _picked(ask(question, default="none"), found)
         except UsageError as error:
             complain(error.message)
 
@@ -172,14 +176,14 @@ def _ask_which(found: list[Record]) -> list[Record]:
 def _picked(answer: str, found: list[Record]) -> list[Record]:
     """Reads a choice of all, none, or some numbers, ranges and ids."""
     answer = answer.strip().lower()
-    if answer in ("all", "a", "y", "yes", "全部", "是"):
+    if answer in ("all", "a", "全部", *YES):
         return found
-    if answer in ("none", "n", "no", "", "否"):
+    if answer in ("none", "", "不移", *NO):
         return []
     picked: list[Record] = []
-    for word in filter(None, re.split(r"[\s,，、]+", answer)):
+    for word in filter(None, re.split(r"[\s,、]+", answer)):
         matches = [record for record in found if is_id(word) and record.identity.startswith(word)]
-        if not matches and (numbers := re.fullmatch(r"(\d{1,6})(?:-(\d{1,6}))?", word)):
+        if not matches and (numbers := re.fullmatch(r"(\d{1,6})(?:[-~](\d{1,6}))?", word)):
             first, last = int(numbers[1]), int(numbers[2] or numbers[1])
             matches = found[first - 1 : last] if first >= 1 and last <= len(found) else []
         if not matches:

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import click
 
 from imapspam import config
-from imapspam.cli.output import attended, paragraph, plain, say
+from imapspam.cli.output import ask, attended, paragraph, plain, say
 from imapspam.config import Account, Config, SettingError
 from imapspam.credentials import keyring_works
 from imapspam.errors import ImapspamError, LoginRefusedError, ServerError, UsageError
@@ -30,6 +30,7 @@ _QUESTIONS = {
     "client_secret": (Phrase("Client secret"), "IMAPSPAM_CLIENT_SECRET"),
 }
 _SERVER_KEYS = ("host", "port", "security", "ca_file")
+_TAKEN_AS_TYPED = ("ca_file", "client_secret")
 _WRONG_NAME_IN_CERTIFICATE = (62, 64)  # OpenSSL's codes for a host name and an IP address
 
 
@@ -72,14 +73,14 @@ class Interview:
                 )
             )
         earlier = self.answers.get(key) if key != "ca_file" else None  # Enter means no file
-        is_secret = key == "client_secret"
-        answer = click.prompt(
-            plain(question),
-            default=str(earlier) if earlier else default,
-            type=str,
-            hide_input=is_secret,
-            show_default=not is_secret and bool(earlier or default),
-        )
+        default = str(earlier) if earlier else default
+        if key in _TAKEN_AS_TYPED:
+            is_secret = key == "client_secret"
+            answer = click.prompt(
+                plain(question), default, hide_input=is_secret, type=str, show_default=False
+            )
+        else:
+            answer = ask(question, default)
         self.answers[key] = answer.strip()
         self._doubted.discard(key)
 
@@ -226,5 +227,5 @@ def _ask_how_it_runs() -> RunsAs:
     )
     default, answer = "1" if keyring_works() else "3", ""
     while answer not in ways:
-        answer = click.prompt(plain(Phrase("Choose 1, 2 or 3")), default=default).strip()
+        answer = ask(Phrase("Choose 1, 2 or 3"), default)
     return ways[answer]

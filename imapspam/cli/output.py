@@ -1,10 +1,13 @@
-"""Printing. Everything passes through `plain`, so text from mail cannot steer a terminal."""
+"""Printing and asking. All passes through `plain`, so text from mail cannot steer a terminal."""
 
 import json
 import shutil
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+import click
 
 from imapspam.display import plain as plain
 from imapspam.display import score_text as score_text
@@ -16,6 +19,7 @@ from imapspam.sync.report import Progress, no_progress
 
 SHORT_ID = 8
 WIDEST_LINE, NARROWEST_LINE = 100, 30
+YES, NO = ("y", "yes", "是", "是的", "好"), ("n", "no", "否", "不", "不是")
 
 
 def say(*lines: str) -> None:
@@ -44,6 +48,21 @@ def print_json(value: object) -> None:
 
 def attended() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
+
+
+def ask(question: str, default: str | None = None, show_default: bool = True) -> str:
+    """Returns the answer with plain digits and letters, where an input method typed wide ones."""
+    answer = click.prompt(plain(question), default=default, type=str, show_default=show_default)
+    return unicodedata.normalize("NFKC", answer).strip()
+
+
+def confirm(question: str, default: bool = False) -> bool:
+    choices = "[Y/n]" if default else "[y/N]"
+    while answer := ask(f"{translated(question)} {choices}", "", show_default=False).lower():
+        if answer in YES + NO:
+            return answer in YES
+        complain(Phrase("answer y or n"))
+    return default
 
 
 def describe(record: Record) -> str:
