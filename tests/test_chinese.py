@@ -132,6 +132,7 @@ def test_init_asks_in_chinese(chinese, new_box, dovecot):
         ("请选择", "２"),
         ("授权码", "mistyped"),
         ("授权码", PASSWORD),
+        ("待确认", "是"),
     ]
     assert_chinese(converse([*PROGRAM, "init"], dialogue), "拒绝了", "垃圾箱   Junk", "回测")
 

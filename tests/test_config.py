@@ -76,6 +76,13 @@ def test_a_config_as_people_save_it(tmp_path, encoding):
         (ACCOUNT + '[oauth]\nclient_id = "a"', "head it [accounts.oauth]"),
         ('[filter]\nallow = ["a.example，b.example"]', '"a.example，b.example" is neither'),
         ("[filter]\nallow = []\nAllow = []", "filter.allow is set twice"),
+        (ACCOUNT + 'unsure_folder = "Inbox"', "unsure_folder names Inbox, which is already the"),
+        (ACCOUNT + 'watch_folders = [" INBOX"]', "watch_folders names INBOX, which is already the"),
+        (ACCOUNT + 'unsure_folder = "a"\nwatch_folders = ["A"]', "is already unsure_folder"),
+        (ACCOUNT + 'junk_folder = "Spam"\nunsure_folder = "spam"', "is already junk_folder"),
+        (ACCOUNT + 'sent_folder = "Out"\nwatch_folders = ["Out"]', "is already sent_folder"),
+        (ACCOUNT + 'watch_folders = "Shops"', "watch_folders must be a list of folder names"),
+        (ACCOUNT + 'watch_folders = [" "]', "watch_folders must be a list of folder names"),
         (ACCOUNT * 2, "accounts[2].name repeats"),
         ("state_dir = “x”", "is not valid TOML"),
     ],
@@ -85,6 +92,14 @@ def test_a_mistake_names_the_file_the_key_and_what_is_allowed(tmp_path, text, co
     status, _, err = cli("--config", tmp_path / "c.toml", "status")
     assert status == 2 and err.count("\n") == 1
     assert complaint in err and "c.toml" in err and "hunter2" not in err
+
+
+def test_the_folders_to_watch_and_for_unsure_mail_are_off_until_named(tmp_path):
+    [account] = load(tmp_path, ACCOUNT).accounts
+    assert (account.unsure_folder, account.watch_folders) == ("", [])
+    text = ACCOUNT + 'unsure_folder = "待确认"\nwatch_folders = ["Shops ", "Lists/News"]'
+    [account] = load(tmp_path, text).accounts
+    assert (account.unsure_folder, account.watch_folders) == ("待确认", ["Shops", "Lists/News"])
 
 
 def test_an_account_refines_the_shared_settings(tmp_path):

@@ -36,6 +36,7 @@ def test_a_new_user_gets_a_filtered_mailbox_from_init_and_one_more_command(new_b
             ("Choose", "2"),
             ("Password", "mistyped"),
             ("Password", PASSWORD),
+            ("Use the folder Unsure", ""),
         ],
     )
     assert "of your latest 6 spam I would have caught 6, and junked none of 22" in shown
@@ -44,6 +45,7 @@ def test_a_new_user_gets_a_filtered_mailbox_from_init_and_one_more_command(new_b
     assert {
         os.stat(path).st_mode & 0o777 for path in (account.password_file, config.default_path())
     } == {0o600}
+    assert not account.unsure_folder
     box.user.deliver(spam(1))
     line = cli("service", "cron").out.split(maxsplit=5)[5]
     subprocess.run(
@@ -80,11 +82,13 @@ def test_init_asks_again_only_what_was_wrong(new_box, dovecot, tmp_path):
                 *[("Password", "wrong")] * 3,
                 ("address", box.username),
                 ("Password", PASSWORD),
+                ("Use the folder Unsure", "y"),
             ],
         )
     assert shown.count("IMAP server (") == 2 and "imapspam login" not in shown
     [account] = config.load(config.default_path()).accounts
     assert (account.name, account.port) == (box.username, dovecot.tls_port)
+    assert account.unsure_folder == "Unsure"
     assert os.listdir(os.path.dirname(account.password_file)) == [box.username]
 
 
@@ -102,6 +106,22 @@ def test_init_from_flags_alone_never_overwrites(new_box):
     )
     written = config.default_path().read_bytes()
     assert cli(*arguments).status == 2 and config.default_path().read_bytes() == written
+
+
+@pytest.mark.parametrize("folder", ["", "Maybe"])
+def test_init_offers_nothing_when_options_answer_every_question(new_box, folder):
+    box = new_box()
+    options = *server_flags(box), "--password-file", box.folder / "password"
+    options += ("--unsure-folder", folder) if folder else ()
+    converse([*PROGRAM, "init", box.username, *map(str, options)], [])
+    assert config.load(config.default_path()).accounts[0].unsure_folder == folder
+
+
+def test_init_refuses_the_inbox_as_unsure_folder(new_box):
+    box = new_box()
+    outcome = cli("init", box.username, *server_flags(box), "--unsure-folder", "Inbox")
+    assert outcome.status == 2 and "already the inbox" in outcome.err
+    assert not config.default_path().exists()
 
 
 @pytest.mark.parametrize("layout", ["tables", "inline"])

@@ -47,6 +47,7 @@ from imapspam.sync.report import Report
 @click.option("--oauth", type=click.Choice(get_args(OAuthProvider)), help="Sign in with OAuth2.")
 @click.option("--client-id", metavar="ID", help="Your OAuth2 client id.")
 @browser_option
+@click.option("--unsure-folder", metavar="NAME", help="Put unsure mail in this folder.")
 @click.option("--state-dir", type=PATH, help="Where to keep what is learned.")
 @click.pass_obj
 def init(selection: Selection, /, state_dir: Path | None, browser: bool, **options: Any) -> None:
@@ -68,6 +69,8 @@ def init(selection: Selection, /, state_dir: Path | None, browser: bool, **optio
     }
     interview = Interview(options, before)
     table, account, connection = _sign_in(interview, before, browser)
+    if folder := interview.offer_unsure_folder():
+        table["unsure_folder"] = account.unsure_folder = folder
     after = _save(selection.path, before, table, account)
     try:
         if after.database(None).exists():

@@ -9,12 +9,12 @@ from typing import Any, Literal, get_args
 import click
 
 from imapspam import config
-from imapspam.cli.output import ask, attended, paragraph, plain, say
+from imapspam.cli.output import ask, attended, confirm, paragraph, plain, say
 from imapspam.config import Account, Config, SettingError
 from imapspam.credentials import keyring_works
 from imapspam.errors import ImapspamError, LoginRefusedError, ServerError, UsageError
 from imapspam.imap.connection import probe
-from imapspam.language import Phrase
+from imapspam.language import Phrase, wants_chinese
 from imapspam.providers import PROVIDERS, SIGN_IN_SERVICES, Provider, provider_for
 
 RunsAs = Literal["desktop", "cron", "headless"]
@@ -39,6 +39,7 @@ class Interview:
         self.answers = {key: value for key, value in options.items() if value}
         self._existing = existing
         self._asks_for_address = "username" not in self.answers
+        self._has_asked = False
         self._doubted: set[str] = set()
         self._preset: Provider | None = None
         self._connection_failures: set[type] = set()
@@ -52,6 +53,20 @@ class Interview:
         if attended():
             self._reach_server()  # before the user goes to fetch a password
         return self._table() | self._credential_settings()
+
+    def offer_unsure_folder(self) -> str:
+        """Returns its name if the user wants one. A script, which was asked nothing, is spared."""
+        if "unsure_folder" in self.answers or not self._has_asked:
+            return ""
+        folder = "待确认" if wants_chinese() else "Unsure"
+        paragraph(
+            Phrase(
+                "Mail that the filter is unsure of can wait in a folder of its own, where you can "
+                "sort it from any device. Otherwise it stays in the inbox."
+            )
+        )
+        is_wanted = confirm(Phrase("Use the folder {folder} for it?", folder=folder))
+        return folder if is_wanted else ""
 
     def doubt(self, error: ImapspamError) -> bool:
         """Marks the answers that may have caused an error, and returns whether there are any."""
@@ -83,6 +98,7 @@ class Interview:
             answer = ask(question, default)
         self.answers[key] = answer.strip()
         self._doubted.discard(key)
+        self._has_asked = True
 
     def _ask_for_server(self) -> None:
         self._apply_preset()
@@ -129,7 +145,7 @@ class Interview:
 
     def _table(self) -> dict[str, Any]:
         table = {"name": self.answers.get("name") or self.answers["username"]}
-        for key in ("username", *_SERVER_KEYS, *config.CREDENTIAL_KEYS):
+        for key in ("username", *_SERVER_KEYS, *config.CREDENTIAL_KEYS, "unsure_folder"):
             if key != "oauth" and self.answers.get(key):
                 table[key] = self.answers[key]
         if str(table.get("port")).isdecimal():
@@ -178,6 +194,7 @@ class Interview:
             return {}
         if "runs_as" not in self.answers:
             self.answers["runs_as"] = _ask_how_it_runs()
+            self._has_asked |= attended()
         in_keyring = self.answers["runs_as"] == "desktop" and keyring_works()
         file = "" if in_keyring else self._existing.default_secret_file(self._checked())
         if self._preset:

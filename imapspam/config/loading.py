@@ -141,6 +141,8 @@ def _convert(table: Any, kind: type[_Table], prefix: str) -> _Table:
 def _convert_value(value: object, kind: Any, prefix: str, key: str) -> Any:
     if isinstance(value, str):
         value = value.strip().lower() if key in _CASELESS_KEYS else value.strip()
+    elif key == "watch_folders" and isinstance(value, list):
+        value = [name.strip() if isinstance(name, str) else name for name in value]
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError:
@@ -280,6 +282,7 @@ def _complete_account(account: Account, prefix: str, folder: Path) -> None:
     account.name = account.name or account.username
     _complete_server(account, prefix)
     _complete_lists(account, prefix)
+    _check_folders(account, prefix)
     sources = [key for key in CREDENTIAL_KEYS if getattr(account, key)]
     if len(sources) > 1:
         raise UsageError(
@@ -299,6 +302,29 @@ def _complete_account(account: Account, prefix: str, folder: Path) -> None:
             if url.scheme != "https" and not is_loopback(url.hostname or ""):
                 name = f"{prefix}oauth.{key}"
                 raise UsageError(Phrase("{name} must start with https://", name=name))
+
+
+def _check_folders(account: Account, prefix: str) -> None:
+    """A folder that we filter or fill can have no other purpose, or mail would go in circles."""
+    purposes = {_comparable(name): f"{role}_folder" for role, name in account.named_folders.items()}
+    purposes["inbox"] = Phrase("the inbox")
+    wanted = [("unsure_folder", account.unsure_folder)] if account.unsure_folder else []
+    wanted += [("watch_folders", name) for name in account.watch_folders]
+    for key, folder in wanted:
+        purpose = purposes.setdefault(_comparable(folder), key)
+        if purpose != key:
+            raise UsageError(
+                Phrase(
+                    "{name} names {folder}, which is already {purpose}; choose another folder",
+                    name=prefix + key,
+                    folder=folder,
+                    purpose=purpose,
+                )
+            )
+
+
+def _comparable(folder: str) -> str:
+    return unicodedata.normalize("NFC", folder).casefold()
 
 
 def _complete_server(account: Account, prefix: str) -> None:

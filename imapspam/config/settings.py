@@ -60,6 +60,11 @@ class Account(Struct):
     sent_folder: Text = ""
     drafts_folder: Text = ""
     archive_folder: Text = ""
+    unsure_folder: Text = ""
+    watch_folders: Annotated[
+        list[Annotated[str, Meta(pattern=r"^[^\x00-\x1f]+\Z")]],
+        Phrase('a list of folder names, such as ["Shops", "Lists/News"]'),
+    ] = []
     # These refine the settings that all accounts share. Read them through `Config`.
     allow: Senders = []
     block: Senders = []
