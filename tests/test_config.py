@@ -169,6 +169,16 @@ def test_a_usage_mistake_is_one_line_and_status_2(arguments):
     assert (status, out, err.count("\n")) == (2, "", 1)
 
 
+def test_help_puts_everyday_commands_first_and_research_tools_apart():
+    _, listing = cli("--help").out.split("Everyday commands:")
+    everyday, upkeep, research = (
+        set(re.findall(r"(?m)^  (\w+) ", section)) for section in listing.split("\n\n")
+    )
+    assert {"run", "review", "block"} <= everyday and "backup" in upkeep
+    assert research == {"train", "classify", "tokens", "evaluate", "export"}
+    assert "..." not in listing
+
+
 def test_help_version_and_completion(monkeypatch):
     assert cli("--version") == (0, f"imapspam {__version__}\n", "")
     assert "sweep" in cli("--help").out

@@ -10,48 +10,67 @@ from imapspam.cli.logs import DEBUG_OPTION, LOGGER, stop_debugging
 from imapspam.cli.output import complain
 from imapspam.cli.selection import PATH, Selection
 from imapspam.errors import ImapspamError, UsageError
-from imapspam.language import Phrase, wants_chinese
+from imapspam.language import Phrase, translated, wants_chinese
 
-# Each command's module, in the order of the help.
-COMMANDS = {
-    "init": "init",
-    "login": "login",
-    "run": "run",
-    "status": "status",
-    "review": "corrections",
-    "report": "report",
-    "explain": "explain",
-    "undo": "corrections",
-    "sweep": "corrections",
-    "allow": "lists",
-    "block": "lists",
-    "senders": "senders",
-    "doctor": "doctor",
-    "service": "service",
-    "export": "backups",
-    "backup": "backups",
-    "restore": "backups",
-    "train": "files",
-    "classify": "files",
-    "tokens": "files",
-    "evaluate": "evaluate",
-    "demo": "demo",
+SUMMARY_CHARACTERS = 100  # enough for a whole sentence, which is wrapped and not cut
+
+# Each command's module, under its heading and in the order of the help.
+SECTIONS = {
+    Phrase("Everyday commands"): {
+        "init": "init",
+        "run": "run",
+        "status": "status",
+        "review": "corrections",
+        "explain": "explain",
+        "undo": "corrections",
+        "sweep": "corrections",
+        "allow": "lists",
+        "block": "lists",
+        "senders": "senders",
+        "report": "report",
+    },
+    Phrase("Setup and upkeep"): {
+        "service": "service",
+        "login": "login",
+        "doctor": "doctor",
+        "backup": "backups",
+        "restore": "backups",
+        "demo": "demo",
+    },
+    Phrase("Research tools"): {
+        "train": "files",
+        "classify": "files",
+        "tokens": "files",
+        "evaluate": "evaluate",
+        "export": "backups",
+    },
 }
+COMMANDS = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        name_width = max(map(len, COMMANDS))
+        for heading, names in SECTIONS.items():
+            with formatter.section(translated(heading)):
+                formatter.write_dl([(name.ljust(name_width), _summary(name)) for name in names])
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = getattr(
-            import_module(f"imapspam.cli.{COMMANDS[cmd_name]}"), cmd_name
-        )
-        if DEBUG_OPTION not in command.params:
-            command.params.append(DEBUG_OPTION)
-        return _in_users_language(command)
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"imapspam.cli.{COMMANDS[name]}"), name)
+    if DEBUG_OPTION not in command.params:
+        command.params.append(DEBUG_OPTION)
+    return _in_users_language(command)
+
+
+def _summary(name: str) -> str:
+    return _command(name).get_short_help_str(SUMMARY_CHARACTERS)
 
 
 def _in_users_language(command: click.Command) -> click.Command:
