@@ -151,8 +151,11 @@ SIGN_IN_SERVICES: dict[OAuthProvider, SignInService] = {
         Phrase(
             "Register an application of your own, once:\n"
             "  1. At https://console.cloud.google.com create a project and its consent screen.\n"
-            "  2. Publish it: while it is 'testing', sign-ins expire after 7 days.\n"
-            "  3. Create an OAuth client of type 'Desktop app', and copy its id and secret."
+            "  2. Add your own address as a test user.\n"
+            "  3. Create an OAuth client of type 'Desktop app', and copy its id and secret.\n"
+            "Sign-ins last only 7 days until you publish the application, which takes a home page, "
+            "a privacy policy and an authorised domain. An app password needs none of this: to "
+            "use one, run `imapspam init` without --oauth."
         ),
     ),
 }

@@ -215,7 +215,7 @@ def test_without_standard_streams_it_filters_and_keeps_a_bounded_log(box, monkey
 
 @pytest.mark.parametrize(
     ("service", "profile", "advice"),
-    [("microsoft", "outlook", "App registrations"), ("google", "gmail", "Desktop app")],
+    [("microsoft", "outlook", "App registrations"), ("google", "gmail", "privacy policy")],
 )
 def test_init_with_oauth(new_box, token_server, monkeypatch, service, profile, advice):
     box = new_box(profile).fill()
