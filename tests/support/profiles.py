@@ -50,6 +50,7 @@ PROFILES = {
         role_flags="LIST",
         longest_line=1000,
         window=10_000,
+        keywords=False,
     ),
     "qq": Profile(
         "IMAP4 IMAP4rev1 XLIST MOVE IDLE NAMESPACE CHILDREN ID UIDPLUS",
