@@ -126,3 +126,8 @@ def test_all_text_for_the_user_is_a_phrase():
 )
 def test_text_that_is_no_phrase_is_found(source):
     assert list(untranslatable(ast.parse(source)))
+
+
+def test_the_junk_folder_is_never_called_by_a_name_that_reads_as_trash():
+    entries = translations(catalogue.OURS).values()
+    assert [entry.id for entry in entries if "垃圾箱" in entry.string] == []

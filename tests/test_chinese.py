@@ -134,7 +134,7 @@ def test_init_asks_in_chinese(chinese, new_box, dovecot):
         ("授权码", PASSWORD),
         ("待确认", "是"),
     ]
-    assert_chinese(converse([*PROGRAM, "init"], dialogue), "拒绝了", "垃圾箱   Junk", "回测")
+    assert_chinese(converse([*PROGRAM, "init"], dialogue), "拒绝了", "垃圾邮件夹 Junk", "回测")
 
     line = cli("service", "cron").out.replace(sys.executable, "/path/to/python")
     line = line.replace(os.environ["XDG_CONFIG_HOME"], "/home/me/.config")
@@ -143,13 +143,13 @@ def test_init_asks_in_chinese(chinese, new_box, dovecot):
 
 def test_daily_use_is_in_chinese(chinese, box):
     box.user.deliver(spam(1), good(1))
-    assert_chinese(box.cli("run", "--once", "--dry-run").out, "将不移动（正常邮件，依据：分数）")
-    assert_chinese(box.once().out, "已移入垃圾箱")
+    assert_chinese(box.cli("run", "--once", "--dry-run").out, "将留在原处（正常邮件，依据：分数）")
+    assert_chinese(box.once().out, "已移入垃圾邮件夹")
     assert_chinese(box.cli("status").out, "正在过滤", "拦截 1 封")
-    assert_chinese(box.cli("doctor").out, "  正常    文件夹        垃圾箱：Junk")
+    assert_chinese(box.cli("doctor").out, "  正常    文件夹        垃圾邮件夹：Junk")
     [caught] = [item for item in box.cli("review", "--json").json() if item["place"] == "junk"]
-    assert_chinese(box.cli("explain", caught["id"]).out, "处理：    在垃圾箱里", "合计")
-    assert_chinese(converse(box.command("review"), []), "发件人", "垃圾箱")
+    assert_chinese(box.cli("explain", caught["id"]).out, "处理：    放在垃圾邮件夹", "合计")
+    assert_chinese(converse(box.command("review"), []), "发件人", "垃圾邮件夹")
 
     assert_chinese(box.cli("report", box.folder / "report.html").out, "已写入")
     page = (box.folder / "report.html").read_text("utf-8")
@@ -201,7 +201,9 @@ def test_a_failure_is_notified_in_chinese_and_read_later_in_any_language(locale,
 
 def test_the_demo_is_told_in_chinese(chinese):
     story = cli("demo").out
-    assert_chinese(re.sub(r"(?m)(移入垃圾箱|留在收件箱) .*", r"\1", story), "1. 首次", "移入垃圾箱")
+    assert_chinese(
+        re.sub(r"(?m)(移入垃圾邮件夹|留在收件箱) .*", r"\1", story), "1. 首次", "移入垃圾邮件夹"
+    )
 
 
 def test_evaluate_speaks_chinese_but_not_into_a_pipe(chinese, tmp_path):

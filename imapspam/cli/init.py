@@ -142,7 +142,7 @@ def _show_folders(connection: Connection) -> None:
     say("", Phrase("Folders:"))
     for role, purpose in ROLE_NAMES.items():
         if names := [display_name(name) for name in roles if roles[name] == role]:
-            say(f"  {padded(translated(purpose), 8)} {names[0]}")
+            say(f"  {padded(translated(purpose), 10)} {names[0]}")
     for warning in missing_folders(set(roles.values())):
         _say_as_sentence(warning)
 
