@@ -250,7 +250,7 @@ def test_every_documented_event_has_a_row():
 def test_event(row):
     def concluded(cases):
         return {
-            key: conclude(decision, cases[key], row.opinion, row.senders, NOW)
+            key: conclude(decision, cases[key], row.opinion, row.senders, row.context)
             if decision.record.task
             else decision
             for key, decision in decide_all(cases, row.context).items()
@@ -273,6 +273,6 @@ def test_settling_keeps_a_protection():
     spared = record("waiting", reason=Reason.MAYBE_RESCUED, protection=Protection.FROM_ALL)
     known = case(spared, there("inbox", READ))
     settled = conclude(
-        decide_all({"id": known}, SETTLING)["id"], known, SPAM, Senders(), NOW
+        decide_all({"id": known}, SETTLING)["id"], known, SPAM, Senders(), SETTLING
     ).record
     assert (settled.reason, settled.protection) == (Reason.SUSPECT, Protection.FROM_ALL)

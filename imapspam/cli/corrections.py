@@ -31,7 +31,12 @@ from imapspam.store.ledger import Ledger
 from imapspam.store.records import DAY, Record
 
 LISTED_DAYS, SEARCHED_DAYS = 14, 90
-PLACES = {"inbox": Phrase("inbox"), "junk": Phrase("junk"), "elsewhere": Phrase("elsewhere")}
+PLACES = {
+    "inbox": Phrase("inbox"),
+    "junk": Phrase("junk"),
+    "unsure": Phrase("unsure"),
+    "elsewhere": Phrase("elsewhere"),
+}
 ID, SCORE, FROM, SUBJECT = Phrase("id"), Phrase("score"), Phrase("from"), Phrase("subject")
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

@@ -18,7 +18,7 @@ from imapspam.credentials import Credential, read_credential
 from imapspam.display import padded
 from imapspam.errors import ImapspamError, UsageError
 from imapspam.imap.connection import Connection, probe
-from imapspam.imap.folders import INBOX, Role, display_name
+from imapspam.imap.folders import INBOX, Role, display_name, find_folder, missing_watched
 from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase, translated
 from imapspam.running.session import forget_refusal
@@ -181,7 +181,7 @@ def _check_server(
             yield Finding(SIGN_IN, OK, account.username)
             yield _check_capabilities(connection.capabilities)
             check = FOLDERS
-            yield from _check_folders(Mailbox(connection))
+            yield from _check_folders(Mailbox(connection), account)
     except ImapspamError as error:
         yield Finding(check, FAILED, error.message)
     else:
@@ -209,8 +209,10 @@ def _check_capabilities(offered: set[str]) -> Finding:
     return Finding(CAPABILITIES, OK, detail)
 
 
-def _check_folders(mailbox: Mailbox) -> Iterator[Finding]:
-    found = {role: name for name, role in reversed(mailbox.roles().items())}
+def _check_folders(mailbox: Mailbox, account: Account) -> Iterator[Finding]:
+    roles = mailbox.roles()
+    unsure = find_folder(roles, account.unsure_folder)
+    found = {role: name for name, role in reversed(roles.items()) if name != unsure}
     mailbox.open(INBOX)
     if Role.JUNK in found:
         mailbox.open(found[Role.JUNK])
@@ -220,5 +222,5 @@ def _check_folders(mailbox: Mailbox) -> Iterator[Finding]:
             for role in shown
         ]
         yield Finding(FOLDERS, OK, reduce(lambda a, b: Phrase("{a}, {b}", a=a, b=b), names))
-    for warning in missing_folders(found):
+    for warning in (*missing_folders(found), *missing_watched(roles, account)):
         yield Finding(FOLDERS, WARNING, warning)

@@ -16,7 +16,7 @@ from imapspam.language import Phrase
 from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
-from imapspam.store.records import IN_JUNK, Record, State
+from imapspam.store.records import IN_JUNK, Mover, Record, State
 from imapspam.text.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -117,6 +117,8 @@ def _cause_data(identity: str, causes: dict[str, Record]) -> dict[str, Any] | No
 def _decision(record: Record) -> Phrase:
     is_in_junk = record.state in (*IN_JUNK, State.MOVING)
     place = Phrase("In Junk") if is_in_junk else Phrase("Left alone")
+    if is_in_junk and record.mover == Mover.UNSURE:
+        place = Phrase("In the unsure folder")
     if record.verdict:
         place = Phrase(
             "{place} (scored {score}, {verdict})",

@@ -16,6 +16,7 @@ VERDICTS = {"spam": Phrase("spam"), "unsure": Phrase("unsure"), "ham": Phrase("h
 # Each reason in a word or two, and as the end of a sentence after "because".
 REASONS = {
     Reason.SCORE: (Phrase("score"), Phrase("of its score")),
+    Reason.UNSURE: (Phrase("unsure"), Phrase("it may be spam, but that is not sure")),
     Reason.ALLOWED: (Phrase("allowed"), Phrase("its sender is in your allow list")),
     Reason.BLOCKED: (Phrase("blocked"), Phrase("its sender is in your block list")),
     Reason.CONTACT: (Phrase("contact"), Phrase("you have written to its sender")),

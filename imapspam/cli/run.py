@@ -25,7 +25,7 @@ from imapspam.errors import BusyError, ImapspamError, LoginRefusedError, StoreEr
 from imapspam.language import Phrase
 from imapspam.running.child import Outcome, work_as_child
 from imapspam.running.session import Session, expecting_anything
-from imapspam.store.records import Record, State
+from imapspam.store.records import Mover, Record, State
 from imapspam.sync.report import Progress, Report, no_progress
 
 
@@ -63,7 +63,10 @@ def events(report: Report) -> Iterator[str]:
             "your drag has ended {what}; see `imapspam senders`", what=covered_by(record, scope)
         )
     for record in report.moved:
-        yield Phrase("moved to Junk {message}", message=_scored(record))
+        if record.mover == Mover.UNSURE:
+            yield Phrase("moved to the unsure folder {message}", message=_scored(record))
+        else:
+            yield Phrase("moved to Junk {message}", message=_scored(record))
     for record in report.returned:
         yield Phrase("moved back to the inbox {message}", message=describe(record))
     if report.withdrawn:
@@ -88,7 +91,10 @@ def _plan(report: Report) -> Iterator[str]:
     for record, scope in report.ended:
         yield Phrase("your drag would end {what}", what=covered_by(record, scope))
     for record in report.moved:
-        yield Phrase("would move to Junk {message}", message=_scored(record))
+        if record.mover == Mover.UNSURE:
+            yield Phrase("would move to the unsure folder {message}", message=_scored(record))
+        else:
+            yield Phrase("would move to Junk {message}", message=_scored(record))
     for record in report.returned:
         yield Phrase("would move back to the inbox {message}", message=describe(record))
     if report.withdrawn:

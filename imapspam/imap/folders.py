@@ -1,8 +1,9 @@
 """Which folder is which: by the config, then by role flag, then by known name."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
+from itertools import chain
 
 from imapclient.imap_utf7 import decode
 
@@ -51,6 +52,19 @@ def display_name(name: str) -> str:
         return name
 
 
+def missing_watched(roles: Collection[str], account: Account) -> list[Phrase]:
+    """Returns a warning for each watched folder that is gone, which must not stop the filtering."""
+    return [
+        Phrase(
+            "the folder {folder} ({key}) is not on the server; create it, or correct the config",
+            key="watch_folders",
+            folder=name,
+        )
+        for name in account.watch_folders
+        if not find_folder(roles, name)
+    ]
+
+
 def has_junk_flag(listing: Sequence[Listed]) -> bool:
     return any(folder.flags & _FLAGS[Role.JUNK] for folder in listing)
 
@@ -58,7 +72,10 @@ def has_junk_flag(listing: Sequence[Listed]) -> bool:
 def assign_roles(
     listing: Sequence[Listed], account: Account, namespaces: Namespaces = _NO_NAMESPACES
 ) -> dict[str, Role]:
-    """Returns the role of every folder that can be opened. We move spam to the first Junk."""
+    """Returns the role of every folder that can be opened. We move spam to the first Junk.
+
+    A watched folder is one more inbox, and the folder for unsure mail is one more Junk.
+    """
     folders = [
         folder
         for folder in sorted(listing, key=lambda folder: folder.name)
@@ -84,7 +101,42 @@ def assign_roles(
         inherited = roles.get(parent)
         if roles[folder.name] == Role.OTHER and inherited not in (None, Role.ALL):
             roles[folder.name] = Role.IGNORED if inherited == Role.JUNK else roles[parent]
-    return {INBOX: Role.INBOX, **roles}
+    return {INBOX: Role.INBOX, **roles} | _widened(roles, account)
+
+
+def find_folder(names: Collection[str], wanted: str) -> str:
+    """Returns the folder that the user means by a name in the config, or else nothing."""
+    exact = (name for name in names if wanted in (display_name(name), name))
+    alike = (name for name in names if _is_same_name(wanted, display_name(name)))
+    # Some servers keep every folder below the inbox, and mail clients hide that.
+    below_inbox = (
+        name
+        for name in names
+        if name[: len(INBOX) + 1].upper() in (f"{INBOX}.", f"{INBOX}/")
+        and _is_same_name(wanted, display_name(name)[len(INBOX) + 1 :])
+    )
+    return next(chain(exact, alike, below_inbox), "") if wanted else ""
+
+
+def _widened(roles: dict[str, Role], account: Account) -> dict[str, Role]:
+    """Returns the new roles of the watched folders and the unsure one, as far as they exist."""
+    settings = [("watch_folders", name, Role.INBOX) for name in account.watch_folders]
+    settings.append(("unsure_folder", account.unsure_folder, Role.JUNK))
+    widened = {}
+    for key, wanted, role in settings:
+        if not (name := find_folder(roles, wanted)):
+            continue
+        if roles[name] not in (Role.OTHER, Role.IGNORED, Role.ARCHIVE):
+            raise ServerError(
+                Phrase(
+                    "the folder {folder} ({key}) is the server's own Junk, Trash, Sent, Drafts or "
+                    "All Mail; name another in the config",
+                    folder=wanted,
+                    key=key,
+                )
+            )
+        widened[name] = role
+    return widened
 
 
 def _path(folder: Listed, namespaces: Namespaces) -> list[str]:
@@ -123,9 +175,7 @@ def _apparent_role(folder: Listed, path: list[str]) -> Role:
 def _configured(folders: Sequence[Listed], account: Account) -> dict[str, Role]:
     roles = {}
     for role, wanted in account.named_folders.items():
-        exact = [f.name for f in folders if wanted in (display_name(f.name), f.name)]
-        alike = (f.name for f in folders if _is_same_name(wanted, display_name(f.name)))
-        name = exact[0] if exact else next(alike, None)
+        name = find_folder([folder.name for folder in folders], wanted)
         if not name:
             raise ServerError(
                 Phrase(

@@ -23,6 +23,7 @@ from imapspam.store.records import DAY, IN_JUNK
 MOST_WEEKS, FEWEST_WEEKS = 12, 4  # the ledger forgets most mail after 90 days
 DOUBT_DAYS = 30  # about as long as providers keep Junk
 MOST_ROWS = 100
+PLACES = {"junk": Phrase("Junk"), "unsure": Phrase("Unsure"), "inbox": Phrase("Inbox")}
 
 
 class Week(NamedTuple):
@@ -121,7 +122,7 @@ def _doubtful(database: Database, settings: Filter, now: float) -> h.Node:
     rows = [
         (
             when(item.record.received_at),
-            Phrase("Junk") if item.place == "junk" else Phrase("Inbox"),
+            PLACES[item.place],
             item.doubt,
             score_text(item.score),
             item.record.sender,

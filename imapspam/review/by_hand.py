@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from imapspam.errors import ImapspamError
-from imapspam.imap.folders import INBOX, Role
+from imapspam.imap.folders import Role
 from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
 from imapspam.store.readiness import missing_lessons, read_totals
@@ -13,7 +13,7 @@ from imapspam.sync.decide import requests
 from imapspam.sync.passes import Pass
 from imapspam.sync.recalling import known_senders
 
-MOST_SWEPT = 5000  # older mail would have to be downloaded again for every sweep
+MOST_SWEPT = 5000  # of each folder; older mail would have to be downloaded again for every sweep
 # The `threshold` above which mail is clearly spam, for the default method and the classic ones.
 CLEAR_MARGIN, CLEAR_PROBABILITY = 0.8, 0.999
 
@@ -43,7 +43,10 @@ def likely_spam(work: Pass) -> list[Record]:
     if missing := missing_lessons(read_totals(work.database)):
         raise ImapspamError(missing)
     work.catch_up()
-    newest = sorted(work.ledger.copies_in(INBOX), key=lambda copy: copy.uid)[-MOST_SWEPT:]
+    inboxes = (name for name, cursor in work.ledger.cursors().items() if cursor.role == Role.INBOX)
+    newest = (
+        copy for name in inboxes for copy in sorted(work.ledger.copies_in(name))[-MOST_SWEPT:]
+    )
     seen = work.look_at({copy.identity for copy in newest})
     cases = {identity: case for identity, case in seen.cases.items() if requests.may_be_swept(case)}
     documents = work.read(seen, cases)

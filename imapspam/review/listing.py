@@ -24,7 +24,7 @@ UNSURE = Phrase("unsure")
 
 class Reviewed(NamedTuple):
     record: Record
-    place: str  # where we last saw it: junk, inbox, or elsewhere
+    place: str  # where we last saw it: junk, unsure, inbox, or elsewhere
     score: float | None  # as it was judged or, if it is in doubt or never was, as it is now
     doubt: str  # empty for a decision that looks right
 
@@ -52,6 +52,8 @@ def recent_decisions(
     for record in records:
         home = Role.JUNK if record.state in IN_JUNK else Role.INBOX
         place = home.value if home in places[record.identity] else "elsewhere"
+        if place == Role.JUNK and record.mover == Mover.UNSURE:
+            place = "unsure"
         analysis = analyses.get(record.identity)
         doubt = _doubt(record, place, analysis, senders)
         if doubt or search or record.reason != Reason.FIRST_RUN:
@@ -74,6 +76,8 @@ def _doubt(record: Record, place: str, analysis: Analysis | None, senders: Sende
         is_trusted = ruling.is_by_rule and not ruling.is_spam
         scores_as_good = verdict == "ham" and ruling.reason != Reason.BLOCKED
         return LOOKS_GOOD if is_trusted or scores_as_good else ""
+    if place == "unsure":
+        return UNSURE
     if ruling.is_by_rule:
         return ""
     return LOOKS_LIKE_SPAM if verdict == "spam" else UNSURE if verdict == "unsure" else ""

@@ -177,8 +177,8 @@ class Ledger:
 
     def tally(self, since: float) -> dict[str, int]:
         counts = self._db.rows(
-            "SELECT total(moved_at >= ?1 AND state != ?3), total(missed_at >= ?1),"
-            " total(state = ?2 AND changed_at >= ?1) FROM messages",
+            "SELECT total(moved_at >= ?1 AND state != ?3 AND mover != 'unsure'),"
+            " total(missed_at >= ?1), total(state = ?2 AND changed_at >= ?1) FROM messages",
             since,
             State.RESCUED,
             State.UNDONE,

@@ -29,6 +29,7 @@ class Reason(StrEnum):
     """Why a message is where it is. This is for the user to read, and controls nothing."""
 
     SCORE = "score"
+    UNSURE = "unsure"
     ALLOWED = "allowed"
     BLOCKED = "blocked"
     CONTACT = "contact"
@@ -68,6 +69,7 @@ class Mover(StrEnum):
     """Who put a message in Junk."""
 
     FILTER = "filter"
+    UNSURE = "unsure"  # the filter or anyone else, into the folder for unsure mail
     SWEEP = "sweep"
     USER = "user"
     CLIENT = "client"  # the user, or perhaps their mail client's own filter

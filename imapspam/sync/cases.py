@@ -127,6 +127,7 @@ class OwnFolder(NamedTuple):
 class FolderFacts(NamedTuple):
     """What the folders as a whole show."""
 
+    unsure: str = ""  # the Junk folder that takes unsure mail, if the user wants one
     has_trash: bool = False  # some folder is known to be Trash
     trash_is_used: bool = False
     junk_size: int = 0  # at the previous look

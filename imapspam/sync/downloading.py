@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 
-from imapspam.imap.folders import Role
+from imapspam.imap.folders import INBOX
 from imapspam.loading import Loaded, load, spreading
 from imapspam.scoring.document import Document
 from imapspam.store.database import Database
@@ -73,9 +73,8 @@ class Downloader:
                     break
         for folder, sightings in sorted(by_folder.items()):
             # Trouble with the inbox or Junk must fail the pass, so that the user hears of it.
-            cursor = self._seen.cursors[folder]
-            with nullcontext() if cursor.role in (Role.INBOX, Role.JUNK) else tolerating_refusal():
-                self._folders.reopen(cursor)
+            with tolerating_refusal(unless=folder in (INBOX, self._folders.junk)):
+                self._folders.reopen(self._seen.cursors[folder])
                 for group in self._unreadable.in_groups(folder, sightings):
                     with self._unreadable.reading(folder, group):
                         yield from self._from_open_folder(folder, {u: sightings[u] for u in group})

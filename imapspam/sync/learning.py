@@ -9,7 +9,7 @@ from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import Lesson, Reason, Record, Task
 from imapspam.sync.analysing import Analyser
-from imapspam.sync.cases import Case, Decision, Learn, Withdraw
+from imapspam.sync.cases import Case, Context, Decision, Learn, Withdraw
 from imapspam.sync.decide.conclusions import STAGES, conclude, needs_score, without_content
 from imapspam.sync.decide.senders import Senders, rule_after
 from imapspam.sync.recalling import known_senders
@@ -31,7 +31,7 @@ class Learner:
         decisions: Mapping[str, Decision],
         cases: Mapping[str, Case],
         documents: Mapping[str, Document],
-        now: float,
+        context: Context,
     ) -> dict[str, Decision]:
         """Takes the decisions that have a task, and returns what they come to.
 
@@ -54,7 +54,7 @@ class Learner:
                 analyser.for_tasks(records, cases, documents),
                 self._senders(records),
             )
-            done = {i: conclude(d, cases[i], analyses[i], senders, now) for i, d in due.items()}
+            done = {i: conclude(d, cases[i], analyses[i], senders, context) for i, d in due.items()}
             self._ledger.save([(decision.record, decision.copies) for decision in done.values()])
             self.learn(done)
             self._tell(records, [decision.record for decision in done.values()])

@@ -9,7 +9,7 @@ from imapspam.imap.folders import INBOX, Role
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
 from imapspam.store.notes import Note
-from imapspam.store.records import Cursor, Record, State
+from imapspam.store.records import Cursor, Mover, Record, State
 from imapspam.sync.cases import KEYWORD_PREFIX, Decision, Move, Remove, Return
 from imapspam.sync.decide.moves import is_too_late, may_copy
 from imapspam.sync.folders import Folders
@@ -56,10 +56,15 @@ def _routes(folders: Folders, decisions: Collection[Decision]) -> dict[tuple[str
     for record, _, actions in decisions:
         for action in actions:
             if isinstance(action, Move | Return):
-                target = folders.having(Role.JUNK)[0] if isinstance(action, Move) else INBOX
                 for copy in action.originals:
-                    routes[copy.folder, target][copy.uid] = record
+                    routes[copy.folder, _target(folders, record)][copy.uid] = record
     return routes
+
+
+def _target(folders: Folders, record: Record) -> str:
+    if record.state == State.MOVING:
+        return folders.unsure if record.mover == Mover.UNSURE else folders.junk
+    return record.home if folders.roles.get(record.home) == Role.INBOX else INBOX
 
 
 def _ready_to_go(

@@ -25,15 +25,16 @@ def observe(scanner: Scanner, scope: Scope) -> Observation:
     ledger, folders = scanner.ledger, scanner.folders
     wanted = ledger.unfinished() | ledger.due(scope.settle_before)
     wanted -= scanner.unreadable.resting_messages()
+    if not folders.roles:
+        folders.refresh()
     is_survey = bool(wanted or scope.is_thorough or _has_junk_changed(scanner))
     if is_survey:
         wanted |= _survey(scanner, scope)
     else:
         _read_changed(scanner, _busy_folders(scanner), trust_size=True)
 
-    view = folders.open(INBOX)
-    scanner.read(INBOX, view, sys.maxsize if scanner.is_continuous(INBOX, view) else RESCAN_LIMIT)
-    if scope.settle_before or scanner.has_shrunk(INBOX):
+    inboxes = _read_inboxes(scanner)
+    if scope.settle_before or any(map(scanner.has_shrunk, inboxes)):
         wanted |= ledger.watched()
     if not (is_survey or wanted or scanner.changed()):
         return scanner.observation(set())
@@ -65,7 +66,7 @@ def observe_first(scanner: Scanner, username: str) -> Observation:
     folders, most = scanner.folders, first_run.LESSONS_OF_EACH_KIND
     folders.refresh()
     _read_changed(scanner, folders.having(Role.SENT))
-    scanner.read(INBOX, folders.open(INBOX), most)
+    _read_inboxes(scanner, most)
     views = folders.mailbox.peek_all(folders.having(*ELSEWHERE))
     sizes = {folder: view.size for folder, view in views.items()}
     samples = first_run.sample_sizes(folders.roles, sizes, len(scanner.arrivals_in(Role.INBOX)))
@@ -76,10 +77,21 @@ def observe_first(scanner: Scanner, username: str) -> Observation:
             else:
                 scanner.skip_to_end(folder, view, _fingerprint(view))
     for junk in folders.having(Role.JUNK):
-        view, fingerprint = _open_junk(scanner, junk)
-        scanner.read(junk, view, most, fingerprint)
+        with tolerating_refusal(unless=junk == folders.junk):
+            view, fingerprint = _open_junk(scanner, junk)
+            scanner.read(junk, view, most, fingerprint)
     own = {username.lower(), *(value for kind, value in scanner.contacts if kind == "own")}
     return scanner.observation(first_run.choose_lessons(scanner.sightings.values(), own))
+
+
+def _read_inboxes(scanner: Scanner, most: int = RESCAN_LIMIT) -> list[str]:
+    """Reads the watched folders and then the inbox. `most` is for those that are new to us."""
+    inboxes = scanner.folders.having(Role.INBOX)[::-1]
+    for inbox in inboxes:
+        with tolerating_refusal(unless=inbox == INBOX):
+            view = scanner.folders.open(inbox)
+            scanner.read(inbox, view, sys.maxsize if scanner.is_continuous(inbox, view) else most)
+    return inboxes
 
 
 def _survey(scanner: Scanner, scope: Scope) -> set[str]:
@@ -90,11 +102,12 @@ def _survey(scanner: Scanner, scope: Scope) -> set[str]:
     _read_changed(scanner, elsewhere, trust_size=not scope.is_thorough)
     # Junk comes last: mail that leaves it meanwhile is then found by the next pass.
     for junk in folders.having(Role.JUNK):
-        view, fingerprint = _open_junk(scanner, junk)
-        is_unchanged = fingerprint and scanner.is_unchanged(junk, view, fingerprint)
-        scanner.read(junk, view, RESCAN_LIMIT, fingerprint)
-        if not is_unchanged or scope.settle_before:
-            scanner.recheck(scanner.ledger.copies_in(junk))
+        with tolerating_refusal(unless=junk == folders.junk):
+            view, fingerprint = _open_junk(scanner, junk)
+            is_unchanged = fingerprint and scanner.is_unchanged(junk, view, fingerprint)
+            scanner.read(junk, view, RESCAN_LIMIT, fingerprint)
+            if not is_unchanged or scope.settle_before:
+                scanner.recheck(scanner.ledger.copies_in(junk))
     has_lost_mail = scanner.has_lost_from(Role.JUNK)
     has_uidnext = any(cursor.next_uid for cursor in scanner.cursors.values())
     if has_lost_mail and not (has_uidnext or scope.is_thorough):

@@ -78,7 +78,9 @@ class Pass:
     def request(self, seen: Observation, decisions: Collection[Decision]) -> None:
         """Stores decisions that the user asked for, and runs the rounds that carry them out."""
         with self.database.transaction():
-            self._conclude(seen, {d.record.identity: d for d in decisions}, {}, {})
+            self._conclude(
+                seen, {d.record.identity: d for d in decisions}, {}, {}, Context(self.now)
+            )
         self.catch_up()
 
     def downloader(self, seen: Observation) -> "Downloader":
@@ -101,11 +103,12 @@ class Pass:
         """Returns whether it has left work for another round."""
         scope = schedule.scope_of(self.database, self.settings, self.now, may_settle)
         seen = self._observe(scope)
-        decisions = decide_all(seen.cases, self._context(seen, scope))
+        context = self._context(seen, scope)
+        decisions = decide_all(seen.cases, context)
         tasks = {i: d for i, d in decisions.items() if d.record.task and with_tasks}
         documents = self.read(seen, tasks)
         with self.database.transaction():
-            decisions |= self._conclude(seen, decisions, tasks, documents)
+            decisions |= self._conclude(seen, decisions, tasks, documents, context)
             has_follow_ups = self._follow_up(decisions, tasks.keys(), scope)
             self._store_progress(seen, scope)
         has_moves = self._move(seen, decisions.values())
@@ -138,6 +141,7 @@ class Pass:
         decisions: Decisions,
         tasks: Decisions,
         documents: "Mapping[str, Document]",
+        context: Context,
     ) -> dict[str, Decision]:
         """Stores the decisions, and returns what those among them that have tasks come to."""
         news = (d for identity, d in decisions.items() if d.is_news(seen.cases[identity]))
@@ -149,7 +153,7 @@ class Pass:
 
         learner = Learner(self.database, self.account, self.settings, self.report)
         learner.learn(decisions)
-        concluded = learner.conclude(tasks, seen.cases, documents, self.now)
+        concluded = learner.conclude(tasks, seen.cases, documents, context)
         learner.save()
         return concluded
 
@@ -170,7 +174,8 @@ class Pass:
     def _store_progress(self, seen: Observation, scope: schedule.Scope) -> None:
         self.ledger.save_cursors(seen.cursors)
         schedule.note_round(self.database, self.settings, scope, seen, self.now)
-        self.report.warnings += self._unreadable.save()
+        self.report.warnings += self._unreadable.save() + self._folders.warnings
+        self._folders.warnings = []
         self.report.missing = missing_lessons(read_totals(self.database))
 
     def _move(self, seen: Observation, decisions: Collection[Decision]) -> bool:

@@ -154,6 +154,7 @@ class Scanner:
         familiar = [self._stored[j] for j in junks if j in self._stored and j not in self._rebuilt]
         own = {folder for (folder, _), seen in self.sightings.items() if seen.role == Role.OTHER}
         return FolderFacts(
+            unsure=self.folders.unsure,
             has_trash=bool(trashes),
             trash_is_used=any(
                 cursors[t].size or cursors[t].last_uid for t in trashes if t in cursors

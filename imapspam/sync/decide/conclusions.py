@@ -15,7 +15,7 @@ from imapspam.store.records import (
     State,
     Task,
 )
-from imapspam.sync.cases import Analysis, Case, Decision, Learn, Withdraw
+from imapspam.sync.cases import Analysis, Case, Context, Decision, Learn, Withdraw
 from imapspam.sync.decide.moves import start_move, start_return
 from imapspam.sync.decide.rescues import taken_out
 from imapspam.sync.decide.senders import Ruling, Senders, follows_original, rule_for
@@ -61,15 +61,21 @@ def ruling_on(record: Record, analysis: Analysis, senders: Senders) -> Ruling:
     return Ruling(False, Reason.NOT_READY if scores_as_spam else Reason.SCORE)
 
 
+def is_unsure(record: Record, analysis: Analysis, ruling: Ruling) -> bool:
+    """Tells whether a message that is not spam belongs in the folder for unsure mail."""
+    is_protected = ruling.is_by_rule or (analysis.is_notice and record.envelope.established)
+    return analysis.is_ready and analysis.score.verdict == "unsure" and not is_protected
+
+
 def conclude(
-    decision: Decision, case: Case, analysis: Analysis, senders: Senders, now: float
+    decision: Decision, case: Case, analysis: Analysis, senders: Senders, context: Context
 ) -> Decision:
     """Returns the decision with its task turned into actions."""
     task, record = (
         decision.record.task,
         decision.record._replace(task=None, is_notice=analysis.is_notice),
     )
-    done = decision._replace(record=record)
+    done, now = decision._replace(record=record), context.now
     if task == Task.DRAGGED_SPAM:
         # A mail client's filter may have erred, unless we too take the message for spam.
         if record.mover == Mover.CLIENT and analysis.score.verdict != "spam":
@@ -90,11 +96,19 @@ def conclude(
         )
         if ruling.is_spam:
             return start_move(case, record, Mover.FILTER, now)
+        # What we have brought back once is not put away again for a mere doubt.
+        if (
+            context.folders.unsure
+            and record.mover == Mover.UNKNOWN
+            and is_unsure(record, analysis, ruling)
+        ):
+            return start_move(case, record._replace(reason=Reason.UNSURE), Mover.UNSURE, now)
         return done._replace(record=record)
     if task == Task.RECONSIDER:
         # A rescue that leaves too few spam lessons says nothing about the rest of Junk.
         has_no_verdict = not (analysis.is_ready or ruling.is_by_rule or record.cause)
-        return done if has_no_verdict else _reconsidered(done, case, ruling, now)
+        is_still_unsure = record.mover == Mover.UNSURE and is_unsure(record, analysis, ruling)
+        return done if has_no_verdict or is_still_unsure else _reconsidered(done, case, ruling, now)
     is_trusted = ruling.is_by_rule and not ruling.is_spam
     looks_like_spam = analysis.score.verdict == "spam" and not is_trusted
     if task == Task.SETTLE_HAM:
@@ -126,8 +140,9 @@ def follow_up(record: Record, news: News, now: float) -> Task | None:
         is_recent = record.changed_at > now - INBOX_HINDSIGHT
         return Task.JUDGE if news.has_spam and is_open and is_recent else None
     # A rescue or a newly allowed sender may clear mail that the user has not yet seen in Junk.
-    is_in_doubt = (record.mover == Mover.FILTER and news.has_rescue) or (
-        record.mover in (Mover.FILTER, Mover.PROVIDER) and news.allows_more
+    is_ours = _is_our_verdict(record)
+    is_in_doubt = (is_ours and news.has_rescue) or (
+        (is_ours or record.mover == Mover.PROVIDER) and news.allows_more
     )
     is_recent = record.state in IN_JUNK and record.seen_at > now - JUNK_HINDSIGHT
     return Task.RECONSIDER if is_in_doubt and is_recent else None
@@ -160,14 +175,14 @@ def _reconsidered(decision: Decision, case: Case, ruling: Ruling, now: float) ->
     """Brings back what we would no longer junk, and allowed mail that the provider junked."""
     record = decision.record
     is_allowed = ruling.reason == Reason.ALLOWED
-    is_wanted = record.mover == Mover.FILTER or (record.mover == Mover.PROVIDER and is_allowed)
+    is_wanted = _is_our_verdict(record) or (record.mover == Mover.PROVIDER and is_allowed)
     is_elsewhere_too = case.may_be_in(Role.INBOX) or taken_out(case)
     if ruling.is_spam or not is_wanted or is_elsewhere_too or not case.is_untouched_in(Role.JUNK):
         return decision
     reason = Reason.ALLOWED if is_allowed else Reason.TAKEN_BACK
     record = record._replace(cause=ruling.cause)
     # What we junked goes again if the correction is taken back. The provider gets no such say.
-    protection = Protection.NONE if record.mover == Mover.FILTER else Protection.FROM_PASSES
+    protection = Protection.NONE if _is_our_verdict(record) else Protection.FROM_PASSES
     return _withdrawing(start_return(case, record, reason, protection, now), case)
 
 
@@ -175,3 +190,8 @@ def _withdrawing(decision: Decision, case: Case) -> Decision:
     """Adds the withdrawal of the message's lesson, unless the user gave it."""
     is_ours = case.lesson and case.lesson.source != Origin.USER
     return decision.then(Withdraw()) if is_ours else decision
+
+
+def _is_our_verdict(record: Record) -> bool:
+    """Tells whether this machine's own judgement put it in Junk, and so may take it back."""
+    return record.mover in (Mover.FILTER, Mover.UNSURE) and record.moved_at is not None

@@ -37,9 +37,11 @@ def decide_all(cases: Mapping[str, Case], context: Context) -> dict[str, Decisio
 def decide(case: Case, context: Context) -> Decision | None:
     """Returns None for a message that is no business of ours."""
     record = case.record
+    if _was_put_among_the_unsure(case, context):
+        return _among_the_unsure(case, context)
     if context.is_first_run and not record:
         return _on_first_run(case, context)
-    if record and record.state == State.MOVING:
+    if record and record.state == State.MOVING and not _left_the_unsure(case, record, context):
         return moves.moving(case, record, context)
     if record and record.state == State.RETURNING:
         return moves.returning(case, record, context)
@@ -154,6 +156,30 @@ def _presumed_good(case: Case, context: Context) -> Decision:
     return Decision(record, case.copies())
 
 
+def _was_put_among_the_unsure(case: Case, context: Context) -> bool:
+    """Tells whether the folder for unsure mail has a new copy that we did not make."""
+    is_ours = case.record and case.record.state in (State.MOVING, State.RETURNING)
+    folders = {sighting.copy.folder for sighting in case.arrivals_in(Role.JUNK)}
+    return folders == {context.folders.unsure} and not is_ours
+
+
+def _left_the_unsure(case: Case, record: Record, context: Context) -> bool:
+    """Tells whether unsure mail has turned up in the real Junk, where we never put it."""
+    folders = {sighting.copy.folder for sighting in case.arrivals_in(Role.JUNK)}
+    return record.mover == Mover.UNSURE and bool(folders - {context.folders.unsure})
+
+
+def _among_the_unsure(case: Case, context: Context) -> Decision:
+    """Being there teaches nothing, and going back there takes a drag back."""
+    arrival = case.arrivals_in(Role.JUNK)[0]
+    record = case.record or _new_record(arrival, State.JUNK, Reason.UNSURE, context)
+    is_back = record.home == context.folders.unsure and case.lesson and case.lesson.label == "spam"
+    record = _junked_elsewhere(record, context)._replace(
+        reason=Reason.UNSURE, mover=Mover.UNSURE, moved_at=None
+    )
+    return Decision(record, case.copies_on_entering_junk(), (Withdraw(),) if is_back else ())
+
+
 def _visited_junk(case: Case, context: Context) -> bool:
     """It went to Junk and was copied out between two passes, leaving a deleted copy there."""
     left_a_copy = any(
@@ -166,6 +192,8 @@ def _visited_junk(case: Case, context: Context) -> bool:
 
 def _put_in_junk(case: Case, record: Record, context: Context) -> Record:
     """Junk has a new copy that we did not make."""
+    if record.state in (State.MOVING, *IN_JUNK) and _left_the_unsure(case, record, context):
+        return _dragged(case, record, context)._replace(home=context.folders.unsure)
     # It was junk already: Junk was renamed, or the user has put back what they had cleared out.
     if record.state in IN_JUNK and not case.at(Role.INBOX):
         return record
@@ -191,7 +219,9 @@ def _in_junk(case: Case, record: Record, context: Context) -> Decision:
         there = case.live_in(Role.JUNK)
         # What is read there and left may be a code that the user needed.
         was_needed = record.mover != Mover.SWEEP and any(seen.is_touched for seen in there)
-        task = Task.SETTLE_SPAM if there and not was_needed else None
+        task = (
+            Task.SETTLE_SPAM if there and not was_needed and record.mover != Mover.UNSURE else None
+        )
         record = record._replace(state=State.JUNK, task=task)
     return moves.finishing_move(case, record, Role.JUNK, fresh_in=KEEPING_ROLES)
 

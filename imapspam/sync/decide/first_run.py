@@ -41,17 +41,18 @@ def choose_lessons(sightings: Iterable[Sighting], own_addresses: Set[str]) -> se
     def found_in(*roles: Role) -> set[str]:
         return {sighting.copy.identity for sighting in live if sighting.role in roles}
 
-    unwanted = found_in(Role.INBOX, Role.JUNK, Role.TRASH)
-    newest_first = sorted(_worth_learning(live), key=lambda s: (s.date, s.copy.uid), reverse=True)
-    top_up = dict.fromkeys(
-        sighting.copy.identity
-        for sighting in newest_first
-        if sighting.copy.identity not in unwanted
+    elsewhere = found_in(Role.INBOX, Role.JUNK, Role.TRASH)
+    filed = [
+        sighting
+        for sighting in _worth_learning(live)
+        if sighting.copy.identity not in elsewhere
         and sighting.envelope
         and sighting.envelope.sender not in own_addresses
+    ]
+    good = dict.fromkeys(
+        _newest_first(s for s in live if s.role == Role.INBOX) + _newest_first(filed)
     )
-    room = max(LESSONS_OF_EACH_KIND - len(found_in(Role.INBOX)), 0)
-    return found_in(Role.INBOX, Role.JUNK) | set(list(top_up)[:room])
+    return found_in(Role.JUNK) | set(list(good)[:LESSONS_OF_EACH_KIND])
 
 
 def with_spoiled_folders(suspects: Set[str], presumed: Collection[Case]) -> set[str]:
@@ -61,6 +62,11 @@ def with_spoiled_folders(suspects: Set[str], presumed: Collection[Case]) -> set[
     spam = Counter(copy.folder for copy in filed if copy.identity in suspects)
     spoiled = (copy for copy in filed if spam[copy.folder] > MOST_SUSPECTS * sizes[copy.folder])
     return {*suspects, *(copy.identity for copy in spoiled)}
+
+
+def _newest_first(sightings: Iterable[Sighting]) -> list[str]:
+    in_order = sorted(sightings, key=lambda seen: (seen.date, seen.copy.uid), reverse=True)
+    return [sighting.copy.identity for sighting in in_order]
 
 
 def _worth_learning(live: list[Sighting]) -> list[Sighting]:

@@ -25,7 +25,7 @@ ABANDONED_CLAIM = 3600  # seconds after which another machine is taken to have g
 def start_move(case: Case, record: Record, mover: Mover, now: float) -> Decision:
     record = record._replace(state=State.MOVING, mover=mover, changed_at=now, moved_at=now)
     originals = _copies(case.live_in(Role.INBOX))
-    record = record._replace(task=None, presumed=False, watched=False)
+    record = record._replace(task=None, presumed=False, watched=False, home=originals[0].folder)
     return Decision(record, _in_transit(case, originals), (Move(originals),))
 
 
@@ -62,6 +62,9 @@ def moving(case: Case, record: Record, context: Context) -> Decision:
     # The user got to it first.
     if record.mover != Mover.SWEEP and any(sighting.is_touched for sighting in originals):
         return _called_off(case, record, Reason.TOUCHED, Protection.FROM_PASSES)
+    # The folder for unsure mail has been taken out of the config.
+    if record.mover == Mover.UNSURE and not context.folders.unsure:
+        return _called_off(case, record, Reason.SCORE, Protection.NONE)
     # Our copy may be the message in Junk that cannot be read just now.
     is_in_doubt = context.folders.junk_has_unreadable
     if is_in_doubt and context.now < record.changed_at + DAY:
