@@ -63,6 +63,14 @@ REASONS = {
         Phrase("trusted-in-junk"),
         Phrase("it arrived there; you trust its sender, so it was not learned as spam"),
     ),
+    Reason.LOOKS_GOOD: (
+        Phrase("looks-good"),
+        Phrase("it arrived there; it looks good, so it was not learned as spam"),
+    ),
+    Reason.BROUGHT_BACK: (
+        Phrase("brought-back"),
+        Phrase("your provider junked it, but you know its writer, so it was brought back"),
+    ),
     Reason.OTHER_MACHINE: (
         Phrase("other-machine"),
         Phrase("imapspam moved it on another machine, or before a restore"),

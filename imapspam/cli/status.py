@@ -46,6 +46,7 @@ class Status:
     missing: str = ""
     threshold: Threshold | None = None  # of the method `weighted`
     unreadable: int | None = None
+    brought_back: int | None = None  # in the last 30 days
     last_30_days: dict[str, int] = field(default_factory=dict)
 
 
@@ -103,6 +104,7 @@ def _read_database(status: Status, path: Path, settings: Filter, now: float) -> 
         if settings.method == "weighted":
             status.threshold = read_threshold(database, settings.threshold)
         status.last_30_days = ledger.tally(now - 30 * DAY)
+        status.brought_back = ledger.brought_back(now - 30 * DAY)
         status.unreadable = ledger.unreadable_count()
         status.last_success = LAST_SUCCESS.read(database)
         if not status.last_error and (error := OLD_LAST_ERROR.read(database)):
@@ -149,6 +151,10 @@ def _details(status: Status) -> Iterator[str]:
         "  last 30 days:  {caught} caught, {missed} missed, {rescued} rescued",
         **status.last_30_days,
     )
+    if status.brought_back:
+        yield Phrase(
+            "  brought back:  {count} that your provider had junked", count=status.brought_back
+        )
     if status.unreadable:
         yield Phrase("  set aside:     {count} that cannot be read", count=status.unreadable)
     yield Phrase("  last pass:     {time}", time=when(status.last_success))
@@ -180,4 +186,5 @@ def _as_data(status: Status) -> dict[str, object]:
         "last_success": status.last_success,
         "last_error": last_error,
         "last_30_days": status.last_30_days or None,
+        "brought_back": status.brought_back,
     }

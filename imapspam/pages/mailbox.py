@@ -37,7 +37,7 @@ def article(database: Database, settings: Filter, summary: str, now: float) -> h
     weeks = _weeks(Ledger(database), now)
     return h.article[
         h.p[plain(summary)],
-        _totals(weeks),
+        _totals(weeks, Ledger(database).brought_back(_start(weeks[0].monday))),
         side_by_side(
             section(Phrase("By week"), _by_week(weeks)),
             section(Phrase("Scores"), _scores(database, settings, _start(weeks[0].monday))),
@@ -73,11 +73,13 @@ def _series(weeks: list[Week]) -> list[Series]:
     ]
 
 
-def _totals(weeks: list[Week]) -> h.Node:
+def _totals(weeks: list[Week], brought_back: int) -> h.Node:
     totals = [
         h.div[h.b(class_=colour)[str(sum(values))], plain(name)]
         for name, colour, values in _series(weeks)
     ]
+    if brought_back:
+        totals.append(h.div[h.b(".good")[str(brought_back)], plain(Phrase("brought back"))])
     meaning = Phrase(
         "In {count} weeks. Caught mail was moved to Junk by the filter, missed mail was dragged "
         "there by you, and rescued mail was dragged out.",

@@ -158,7 +158,7 @@ class Ledger:
 
     def rewind(self, now: float) -> None:
         """Moves times that a fast clock wrote into the past, so that later events sort later."""
-        for column in ("seen_at", "changed_at", "moved_at", "missed_at"):
+        for column in ("seen_at", "changed_at", "moved_at", "missed_at", "returned_at"):
             self._db.rows(f"UPDATE messages SET {column} = ?1 - 1 WHERE {column} > ?1", now)
 
     def distrust_uids(self) -> None:
@@ -184,6 +184,11 @@ class Ledger:
             State.UNDONE,
         )[0]
         return dict(zip(("caught", "missed", "rescued"), map(int, counts), strict=True))
+
+    def brought_back(self, since: float) -> int:
+        return int(
+            self._db.column("SELECT count(*) FROM messages WHERE returned_at >= ?", since)[0]
+        )
 
     def prune(self, before: float) -> None:
         """Forgets finished business, but no lesson's record, no rescue and nothing in Junk."""

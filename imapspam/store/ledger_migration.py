@@ -94,6 +94,7 @@ def _converted(old: dict[str, Any]) -> dict[str, Any]:
     return old | {
         "envelope": msgspec.json.encode(envelope).decode(),
         "is_notice": False,
+        "returned_at": None,
         "task": "delivered-spam" if old["task"] == "unseen-drag" else old["task"],
         "mover": "user" if is_slip else old["mover"],
         "home": old["dragged_from"],

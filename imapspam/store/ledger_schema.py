@@ -9,7 +9,7 @@ CREATE TABLE messages (
     identity TEXT PRIMARY KEY, envelope TEXT NOT NULL, state TEXT NOT NULL, reason TEXT NOT NULL,
     received_at REAL NOT NULL, seen_at REAL NOT NULL, changed_at REAL NOT NULL,
     is_reply INTEGER NOT NULL, is_notice INTEGER NOT NULL,
-    task TEXT, score REAL, verdict TEXT, moved_at REAL, missed_at REAL,
+    task TEXT, score REAL, verdict TEXT, moved_at REAL, missed_at REAL, returned_at REAL,
     protection TEXT NOT NULL, mover TEXT NOT NULL, home TEXT NOT NULL, cause TEXT NOT NULL,
     cleared INTEGER NOT NULL, presumed INTEGER NOT NULL, watched INTEGER NOT NULL,
     was_read INTEGER NOT NULL

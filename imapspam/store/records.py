@@ -49,6 +49,8 @@ class Reason(StrEnum):
     DRAGGED = "dragged"
     DELIVERED = "delivered-to-junk"
     TRUSTED = "trusted-in-junk"
+    LOOKS_GOOD = "looks-good"
+    BROUGHT_BACK = "brought-back"
     OTHER_MACHINE = "other-machine"
     RESCUED = "rescued"
     TAKEN_BACK = "taken-back"
@@ -119,6 +121,7 @@ class Record(NamedTuple):
     verdict: Verdict | None = None
     moved_at: float | None = None  # by us; the same for all that one pass moved
     missed_at: float | None = None  # when the user dragged it to Junk
+    returned_at: float | None = None  # when we brought it back from the provider's junking
     protection: Protection = Protection.NONE
     mover: Mover = Mover.UNKNOWN
     home: str = ""  # the folder from which it went to Junk

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Label, Score
@@ -221,6 +221,10 @@ class Decision(NamedTuple):
             or self.copies != tuple(sighting.copy for sighting in case.sightings)
             or any(sighting.envelope for sighting in case.sightings)
         )
+
+    def changed(self, **fields: Any) -> "Decision":
+        """Returns the decision with some fields of its record replaced."""
+        return self._replace(record=self.record._replace(**fields))
 
     def then(self, *actions: Action) -> "Decision":
         return self._replace(actions=(*self.actions, *actions))

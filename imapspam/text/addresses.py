@@ -45,3 +45,8 @@ def without_tag(address: str) -> str:
     """Turns `name+anything@example.org` into `name@example.org`."""
     local_part, at, domain = address.rpartition("@")
     return f"{local_part.partition('+')[0]}{at}{domain}"
+
+
+def is_via(name: str) -> bool:
+    """Tells whether a display name says that the address passes on somebody else's mail."""
+    return bool(re.search(r"(?i)\bvia\b", name))

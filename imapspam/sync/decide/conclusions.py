@@ -18,7 +18,13 @@ from imapspam.store.records import (
 from imapspam.sync.cases import Analysis, Case, Context, Decision, Learn, Withdraw
 from imapspam.sync.decide.moves import start_move, start_return
 from imapspam.sync.decide.rescues import taken_out
-from imapspam.sync.decide.senders import Ruling, Senders, follows_original, rule_for
+from imapspam.sync.decide.senders import (
+    Ruling,
+    Senders,
+    follows_original,
+    is_providers_mistake,
+    rule_for,
+)
 
 # Each stage is concluded knowing the lessons of those before it.
 STAGES = (
@@ -27,6 +33,7 @@ STAGES = (
     (Task.SCREEN, Task.SETTLE_HAM, Task.SETTLE_SPAM),
     (Task.JUDGE, Task.RECONSIDER),
 )
+CLEARLY_GOOD = -0.5  # hardly any spam scores lower
 NEAR_COPY = 0.8  # the share of their wording that two messages have in common
 # After a correction, this much of the inbox's past is judged again, and this much of Junk's.
 INBOX_HINDSIGHT, JUNK_HINDSIGHT = 3 * DAY, 14 * DAY
@@ -44,7 +51,7 @@ def needs_score(record: Record) -> bool:
     """Scoring may need a refit, so the tasks that merely teach do without."""
     if record.task == Task.DRAGGED_SPAM:
         return record.mover == Mover.CLIENT
-    return record.task in (Task.JUDGE, Task.RECONSIDER, Task.SETTLE_HAM, Task.SETTLE_SPAM)
+    return record.task not in (Task.RESCUED_HAM, Task.FIRST_SPAM, Task.SCREEN)
 
 
 def ruling_on(record: Record, analysis: Analysis, senders: Senders) -> Ruling:
@@ -61,10 +68,14 @@ def ruling_on(record: Record, analysis: Analysis, senders: Senders) -> Ruling:
     return Ruling(False, Reason.NOT_READY if scores_as_spam else Reason.SCORE)
 
 
-def is_unsure(record: Record, analysis: Analysis, ruling: Ruling) -> bool:
+def _is_unsure(record: Record, analysis: Analysis, ruling: Ruling) -> bool:
     """Tells whether a message that is not spam belongs in the folder for unsure mail."""
     is_protected = ruling.is_by_rule or (analysis.is_notice and record.envelope.established)
     return analysis.is_ready and analysis.score.verdict == "unsure" and not is_protected
+
+
+def is_clearly_good(analysis: Analysis) -> bool:
+    return analysis.is_ready and analysis.score.value < CLEARLY_GOOD
 
 
 def conclude(
@@ -75,55 +86,27 @@ def conclude(
         decision.record.task,
         decision.record._replace(task=None, is_notice=analysis.is_notice),
     )
-    done, now = decision._replace(record=record), context.now
-    if task == Task.DRAGGED_SPAM:
-        # A mail client's filter may have erred, unless we too take the message for spam.
-        if record.mover == Mover.CLIENT and analysis.score.verdict != "spam":
-            return done.then(Learn("spam", Origin.DELIVERY))
-        done = done._replace(record=record._replace(mover=Mover.USER))
-        return done.then(Learn("spam", Origin.USER))
-    if task == Task.RESCUED_HAM:
-        return done.then(Learn("ham", Origin.USER))
-    if task == Task.SCREEN:
-        return _screened(done, case, analysis)
-    ruling = ruling_on(record, analysis, senders)
-    if task == Task.JUDGE:
-        record = scored(record, analysis)
-        if record.protection != Protection.NONE and ruling.reason != Reason.BLOCKED:
-            return done._replace(record=record)
-        record = record._replace(
-            reason=ruling.reason, cause=ruling.cause, protection=Protection.NONE
-        )
-        if ruling.is_spam:
-            return start_move(case, record, Mover.FILTER, now)
-        # What we have brought back once is not put away again for a mere doubt.
-        if (
-            context.folders.unsure
-            and record.mover == Mover.UNKNOWN
-            and is_unsure(record, analysis, ruling)
-        ):
-            return start_move(case, record._replace(reason=Reason.UNSURE), Mover.UNSURE, now)
-        return done._replace(record=record)
-    if task == Task.RECONSIDER:
-        # A rescue that leaves too few spam lessons says nothing about the rest of Junk.
-        has_no_verdict = not (analysis.is_ready or ruling.is_by_rule or record.cause)
-        is_still_unsure = record.mover == Mover.UNSURE and is_unsure(record, analysis, ruling)
-        return done if has_no_verdict or is_still_unsure else _reconsidered(done, case, ruling, now)
-    is_trusted = ruling.is_by_rule and not ruling.is_spam
-    looks_like_spam = analysis.score.verdict == "spam" and not is_trusted
-    if task == Task.SETTLE_HAM:
-        if looks_like_spam:
-            return done._replace(record=record._replace(reason=Reason.SUSPECT))
-        return done.then(Learn("ham", Origin.SETTLED))
-    if task == Task.SETTLE_SPAM:
-        # An unwanted sender's wording would turn the model against other, wanted mail.
-        is_confirmed = record.mover == Mover.SWEEP or ruling.reason == Reason.BLOCKED
-        return done.then(Learn("spam", Origin.SETTLED)) if looks_like_spam or is_confirmed else done
-    # It turned up in Junk. From a trusted sender, that is likely the provider's mistake.
-    if is_trusted:
-        trusted = done._replace(record=record._replace(reason=Reason.TRUSTED, cause=ruling.cause))
-        return _reconsidered(trusted, case, ruling, now)
-    return done.then(Learn("spam", Origin.SETTLED if task == Task.FIRST_SPAM else Origin.DELIVERY))
+    done = decision._replace(record=record)
+    match task:
+        case Task.DRAGGED_SPAM:
+            return _dragged(done, analysis)
+        case Task.RESCUED_HAM:
+            return done.then(Learn("ham", Origin.USER))
+        case Task.SCREEN:
+            return _screened(done, case, analysis)
+        case Task.JUDGE:
+            return _judged(done, case, analysis, senders, context)
+        case Task.RECONSIDER:
+            return _reconsidered(done, case, analysis, senders, context.now)
+        case Task.SETTLE_HAM:
+            return _settled_outside_junk(done, analysis, senders)
+        case Task.SETTLE_SPAM:
+            return _settled_in_junk(done, analysis, senders)
+        case Task.DELIVERED_SPAM if _is_wanted_back(record, case, analysis, senders):
+            return _brought_back(done, case, senders, context.now)
+        case _:
+            source = Origin.SETTLED if task == Task.FIRST_SPAM else Origin.DELIVERY
+            return _found_in_junk(done, analysis, senders, source)
 
 
 def news_of(decisions: Iterable[Decision], allows_more: bool) -> News:
@@ -140,9 +123,8 @@ def follow_up(record: Record, news: News, now: float) -> Task | None:
         is_recent = record.changed_at > now - INBOX_HINDSIGHT
         return Task.JUDGE if news.has_spam and is_open and is_recent else None
     # A rescue or a newly allowed sender may clear mail that the user has not yet seen in Junk.
-    is_ours = _is_our_verdict(record)
-    is_in_doubt = (is_ours and news.has_rescue) or (
-        (is_ours or record.mover == Mover.PROVIDER) and news.allows_more
+    is_in_doubt = (news.has_rescue or news.allows_more) and (
+        _is_our_verdict(record) or record.mover == Mover.PROVIDER
     )
     is_recent = record.state in IN_JUNK and record.seen_at > now - JUNK_HINDSIGHT
     return Task.RECONSIDER if is_in_doubt and is_recent else None
@@ -166,24 +148,98 @@ def without_content(decision: Decision, case: Case) -> Decision:
 def _screened(decision: Decision, case: Case, analysis: Analysis) -> Decision:
     record = decision.record
     if not analysis.is_suspect or record.protection == Protection.FROM_ALL:
-        cleared = decision._replace(record=record._replace(reason=Reason.FIRST_RUN))
+        cleared = decision.changed(reason=Reason.FIRST_RUN)
         return cleared if case.lesson else cleared.then(Learn("ham", Origin.SETTLED))
-    return _withdrawing(decision._replace(record=record._replace(reason=Reason.SUSPECT)), case)
+    return _withdrawing(decision.changed(reason=Reason.SUSPECT), case)
 
 
-def _reconsidered(decision: Decision, case: Case, ruling: Ruling, now: float) -> Decision:
-    """Brings back what we would no longer junk, and allowed mail that the provider junked."""
+def _dragged(decision: Decision, analysis: Analysis) -> Decision:
     record = decision.record
-    is_allowed = ruling.reason == Reason.ALLOWED
-    is_wanted = _is_our_verdict(record) or (record.mover == Mover.PROVIDER and is_allowed)
-    is_elsewhere_too = case.may_be_in(Role.INBOX) or taken_out(case)
-    if ruling.is_spam or not is_wanted or is_elsewhere_too or not case.is_untouched_in(Role.JUNK):
+    # A mail client's filter may have erred, unless we too take the message for spam.
+    if record.mover == Mover.CLIENT and analysis.score.verdict != "spam":
+        return decision.then(Learn("spam", Origin.DELIVERY))
+    return decision.changed(mover=Mover.USER).then(Learn("spam", Origin.USER))
+
+
+def _judged(
+    decision: Decision, case: Case, analysis: Analysis, senders: Senders, context: Context
+) -> Decision:
+    record = scored(decision.record, analysis)
+    ruling = ruling_on(record, analysis, senders)
+    if record.protection != Protection.NONE and ruling.reason != Reason.BLOCKED:
+        return decision._replace(record=record)
+    record = record._replace(reason=ruling.reason, cause=ruling.cause, protection=Protection.NONE)
+    if ruling.is_spam:
+        return start_move(case, record, Mover.FILTER, context.now)
+    # What we have brought back once is not put away again for a mere doubt.
+    may_be_put_away = context.folders.unsure and record.mover == Mover.UNKNOWN
+    if may_be_put_away and _is_unsure(record, analysis, ruling):
+        return start_move(case, record._replace(reason=Reason.UNSURE), Mover.UNSURE, context.now)
+    return decision._replace(record=record)
+
+
+def _reconsidered(
+    decision: Decision, case: Case, analysis: Analysis, senders: Senders, now: float
+) -> Decision:
+    """Brings back what we would no longer junk, and the provider's mistakes that now show."""
+    record = decision.record
+    if _is_wanted_back(record, case, analysis, senders):
+        return _brought_back(decision, case, senders, now)
+    ruling = ruling_on(record, analysis, senders)
+    # A rescue that leaves too few spam lessons says nothing about the rest of Junk.
+    has_verdict = analysis.is_ready or ruling.is_by_rule or record.cause
+    is_still_unsure = record.mover == Mover.UNSURE and _is_unsure(record, analysis, ruling)
+    is_cleared = has_verdict and not (ruling.is_spam or is_still_unsure)
+    if not (is_cleared and _is_our_verdict(record) and _is_unread_in_junk_alone(case)):
         return decision
-    reason = Reason.ALLOWED if is_allowed else Reason.TAKEN_BACK
+    reason = Reason.ALLOWED if ruling.reason == Reason.ALLOWED else Reason.TAKEN_BACK
+    # It gets no protection, so that it goes again if the correction is taken back.
     record = record._replace(cause=ruling.cause)
-    # What we junked goes again if the correction is taken back. The provider gets no such say.
-    protection = Protection.NONE if _is_our_verdict(record) else Protection.FROM_PASSES
-    return _withdrawing(start_return(case, record, reason, protection, now), case)
+    return _withdrawing(start_return(case, record, reason, Protection.NONE, now), case)
+
+
+def _is_wanted_back(record: Record, case: Case, analysis: Analysis, senders: Senders) -> bool:
+    """The provider is a message's mover only until it goes to Junk again, so it returns once."""
+    is_open = record.mover == Mover.PROVIDER and _is_unread_in_junk_alone(case)
+    return is_open and is_providers_mistake(record, analysis.score.verdict, senders)
+
+
+def _brought_back(decision: Decision, case: Case, senders: Senders, now: float) -> Decision:
+    rule = rule_for(decision.record, senders)
+    reason = Reason.ALLOWED if rule and rule.reason == Reason.ALLOWED else Reason.BROUGHT_BACK
+    record = decision.record._replace(cause=rule.cause if rule else "", returned_at=now)
+    return _withdrawing(start_return(case, record, reason, Protection.FROM_PASSES, now), case)
+
+
+def _found_in_junk(
+    decision: Decision, analysis: Analysis, senders: Senders, source: Origin
+) -> Decision:
+    """Learns what the provider put in Junk, unless that is likely to be its mistake."""
+    rule = rule_for(decision.record, senders)
+    if rule and not rule.is_spam:
+        return decision.changed(reason=Reason.TRUSTED, cause=rule.cause)
+    if is_clearly_good(analysis):
+        return decision.changed(reason=Reason.LOOKS_GOOD)
+    return decision.then(Learn("spam", source))
+
+
+def _settled_outside_junk(decision: Decision, analysis: Analysis, senders: Senders) -> Decision:
+    rule = rule_for(decision.record, senders)
+    if analysis.score.verdict == "spam" and not (rule and not rule.is_spam):
+        return decision.changed(reason=Reason.SUSPECT)
+    return decision.then(Learn("ham", Origin.SETTLED))
+
+
+def _settled_in_junk(decision: Decision, analysis: Analysis, senders: Senders) -> Decision:
+    """What a drag has ended is not learned: it would turn the model against similar mail."""
+    rule = rule_for(decision.record, senders)
+    is_spam = rule.reason == Reason.BLOCKED if rule else analysis.score.verdict == "spam"
+    is_confirmed = is_spam or decision.record.mover == Mover.SWEEP
+    return decision.then(Learn("spam", Origin.SETTLED)) if is_confirmed else decision
+
+
+def _is_unread_in_junk_alone(case: Case) -> bool:
+    return case.is_untouched_in(Role.JUNK) and not (case.may_be_in(Role.INBOX) or taken_out(case))
 
 
 def _withdrawing(decision: Decision, case: Case) -> Decision:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Verdict
 from imapspam.store.records import Lesson, Mover, Reason, Record, Scope, State
-from imapspam.text.addresses import domain_of, without_tag
+from imapspam.text.addresses import domain_of, is_via, without_tag
 from imapspam.text.provenance import Envelope
 
 REPEATS = 3  # the drags that it takes where one might be a slip
@@ -84,7 +84,7 @@ def rule_for(record: Record, senders: Senders) -> Ruling | None:
     drags, rescue = _since_last_rescue(mail, senders)
     if ended := _ended_writer(record, drags, senders):
         return ended
-    if mail.sender in senders.written_to and not mail.forged:
+    if _is_contact(mail, senders) and not mail.forged:
         return Ruling(False, Reason.CONTACT)
     if rescue and not drags and not mail.forged and not _is_less_proven(mail, rescue.envelope):
         return Ruling(False, Reason.SENDER_RESCUED, rescue.identity)
@@ -117,7 +117,20 @@ def follows_original(record: Record, original: Record, verdict: Verdict, senders
     return are_strangers and verdict != "ham"
 
 
-def kept_from_writer(mail: Envelope, senders: Senders) -> list[Record]:
+def is_providers_mistake(record: Record, verdict: Verdict, senders: Senders) -> bool:
+    """Tells whether mail that the provider junked is surely from someone whom the user wants."""
+    mail = record.envelope
+    # Spammers answer posts to public lists too, so being a reply is not enough.
+    if rule := rule_for(record._replace(is_reply=False), senders):
+        return not rule.is_spam and (mail.authenticated or rule.reason == Reason.ALLOWED)
+    is_mailing = mail.audience == "bulk" and not _is_firms_notice(record)
+    if is_mailing or verdict == "spam" or not mail.authenticated or mail.sender in senders.own:
+        return False
+    drags, _ = _since_last_rescue(mail, senders)
+    return not drags and any(kept.was_read for kept in _kept_from_writer(mail, senders))
+
+
+def _kept_from_writer(mail: Envelope, senders: Senders) -> list[Record]:
     kept = senders.kept.get(mail.sender, ())
     is_shared = _is_shared(mail, senders)
     return [other for other in kept if _has_same_byline(mail, other.envelope, is_shared)]
@@ -169,7 +182,7 @@ def _ended_writer(record: Record, drags: list[Record], senders: Senders) -> Ruli
     if not drags:
         return None
     # Keeping a later message shows that the earlier drags only meant "delete".
-    settled = (kept for kept in kept_from_writer(mail, senders) if kept.state == State.KEPT)
+    settled = (kept for kept in _kept_from_writer(mail, senders) if kept.state == State.KEPT)
     last_kept = max((kept.seen_at for kept in settled), default=0)
     drags = [drag for drag in drags if drag.changed_at >= last_kept]
     # Merely opening what a pest sends after the drag does not make them known.
@@ -208,12 +221,17 @@ def _is_repeated(drags: Sequence[Record]) -> bool:
 
 def is_stranger(mail: Envelope, senders: Senders, until: float = float("inf")) -> bool:
     """Tells whether the writer is no big firm, and nobody whose mail the user keeps or answers."""
-    if mail.sender in senders.written_to:
+    if _is_contact(mail, senders):
         return False
-    if any(kept.seen_at <= until for kept in kept_from_writer(mail, senders)):
+    if any(kept.seen_at <= until for kept in _kept_from_writer(mail, senders)):
         return False
     # Kept mail under other names shows that the firm is a platform, and this writer its user.
     return not mail.established or mail.sender in senders.kept
+
+
+def _is_contact(mail: Envelope, senders: Senders) -> bool:
+    """Writing to a list or a relay says nothing of those who write through it."""
+    return mail.sender in senders.written_to and not is_via(mail.sender_name)
 
 
 def _is_firms_notice(record: Record) -> bool:
