@@ -208,3 +208,15 @@ def test_one_account_may_block_the_address_of_another(path):
     arguments = "--account", "kid", "block", "me@163.com", "--to", "me@163.com"
     assert cli("--config", path, *arguments).status == 0
     assert config.load(path).accounts[1].block == ["me@163.com", "to:me@163.com"]
+
+
+def test_a_blocked_alias_ends_all_mail_to_it_but_an_allowed_senders(box):
+    box.cli("block", "--to", "leak@example.com")
+    box.cli("allow", "shop.example")
+    to_alias = (
+        good(1, To="Me <Leak@example.com>"),
+        good(2, To="undisclosed-recipients:;", Delivered_To="leak+x@example.com"),
+        good(3, Received="from a.example by mx.example.com for <leak@example.com>; 1 Jan 2026"),
+    )
+    others = good(4), good(5, To="leak@example.com", From="a@shop.example")
+    assert box.delivered(*to_alias, *others) == "junk junk junk inbox inbox"

@@ -14,9 +14,15 @@ from imapspam.text.provenance import Audience, DomainKind, Envelope, Provenance
 
 MAX_SUBJECT_CHARACTERS = 200
 MAX_ADDRESS_CHARACTERS = 254  # the most that SMTP allows
-MAX_REFERENCES = 20
+MAX_REFERENCES = MAX_RECIPIENTS = 20
 
 _POSTING_FIELDS = ("list-post", "mailing-list", "x-mailing-list", "x-beenthere")
+# Servers note in these which address a message was sent to, also when To hides it.
+_DELIVERY_FIELDS = {
+    *("delivered-to", "x-delivered-to", "x-original-to", "envelope-to", "x-envelope-to"),
+    *("original-recipient", "x-forwarded-to", "resent-to"),
+}
+_RECEIVED_FOR = re.compile(r"\sfor\s+<?([^\s<>;]{1,254})")
 _VIA = re.compile(r"(?i)\bvia\b")
 _DOMAIN_IN_NAME = re.compile(r"\w@([\w-]++(?:\.[\w-]++)++)")
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
@@ -53,6 +59,7 @@ def envelope_of(headers: Headers, body: bytes) -> Envelope:
         .rpartition("<")[2]
         .strip("> \t")
         .lower()[:MAX_ADDRESS_CHARACTERS],
+        recipients=_recipients(headers),
         unsubscribe=_unsubscribe_address(headers),
         is_bounce=(
             headers.raw("content-type").lower().startswith("multipart/report")
@@ -128,6 +135,17 @@ def _reply_address(headers: Headers, sender: Provenance) -> str:
         if not is_own and address != sender.address:
             return without_tag(address)[-MAX_ADDRESS_CHARACTERS:]
     return ""
+
+
+def _recipients(headers: Headers) -> tuple[str, ...]:
+    """Puts the servers' own notes first, so that a long To cannot crowd them out."""
+    values = [value for name, value in headers.fields if name in _DELIVERY_FIELDS]
+    values += _RECEIVED_FOR.findall(" ".join(headers.every("received")))
+    values += (headers.raw("to"), headers.raw("cc"))
+    found = dict.fromkeys(
+        address for value in dict.fromkeys(values) for address in addresses_in(value)
+    )
+    return tuple(address[-MAX_ADDRESS_CHARACTERS:] for address in list(found)[:MAX_RECIPIENTS])
 
 
 def _unsubscribe_address(headers: Headers) -> str:

@@ -57,6 +57,7 @@ class Envelope(Struct, frozen=True, omit_defaults=True):
     reply_to: str = ""  # empty if replies go to the sender's own firm
     list_id: str = ""
     unsubscribe: str = ""  # a link or an address, which is only ever shown as text
+    recipients: tuple[str, ...] = ()
     is_bounce: bool = False
 
     def believing(self, own_servers: Collection[str]) -> "Envelope":

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from imapspam.config import bare_entry
 from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Verdict
 from imapspam.store.records import Lesson, Mover, Reason, Record, Scope, State
@@ -274,21 +275,18 @@ def _is_same_list(mail: Envelope, other: Envelope) -> bool:
 
 
 def _closest_entry(mail: Envelope, entries: Sequence[str]) -> int:
-    """Returns the length of the most specific entry of `allow` or `block` that fits, or 0."""
+    """Ranks the most specific entry of `allow` or `block` that fits, or returns 0 if none does."""
     if not entries:
         return 0
     address = _as_written(mail.sender)
-    names = {address, without_tag(address), f"list:{mail.list_id}"}
-    patterns = (_as_written(entry.strip().lower().lstrip("*@.")) for entry in entries)
-    return max(
-        (
-            len(pattern)
-            for pattern in patterns
-            if pattern in names
-            or ("@" not in pattern and address.endswith((f"@{pattern}", f".{pattern}")))
-        ),
-        default=0,
-    )
+    labels = domain_of(address).split(".")
+    from_least_specific = [
+        *(f"to:{_as_written(form)}" for to in mail.recipients for form in (without_tag(to), to)),
+        *(".".join(labels[start:]) for start in reversed(range(len(labels)))),
+        *(f"list:{mail.list_id}", without_tag(address), address),
+    ]
+    listed = {_as_written(bare_entry(entry)) for entry in entries}
+    return max((n for n, name in enumerate(from_least_specific, 1) if name in listed), default=0)
 
 
 def _as_written(address: str) -> str:
