@@ -71,7 +71,7 @@ def case(known, *sightings, lesson=None):
     return Case(known, sightings, lesson and Lesson("id", *lesson))
 
 
-JUNKED = record("junked", mover=Mover.FILTER)
+JUNKED = record("junked", mover=Mover.FILTER, moved_at=NOW - 4 * DAY)
 STRANGERS = record("junk", envelope=Envelope("dragged", "other@far.example"))
 PRESUMED = record("kept", presumed=True)
 SETTLED_GOOD = ("ham", Origin.SETTLED)

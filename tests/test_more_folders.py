@@ -5,7 +5,7 @@ import pytest
 from tests.support.mail import good, many, novel, spam
 from tests.support.user import SEEN
 
-ALWAYS_UNSURE = {"threshold": 99}  # leaves made-up spam below the threshold, but far from good
+ALWAYS_UNSURE = {"threshold": 9}  # leaves made-up spam below the threshold, but far from good
 
 
 @pytest.fixture
@@ -100,12 +100,10 @@ def test_a_move_to_the_unsure_folder_ends_with_the_setting(new_box):
 def test_a_watched_folder_is_filtered_and_gets_back_what_is_taken_back(watching):
     box = watching.train()
     club = [spam(number, From="club@spam.example") for number in (1, 2)]
-    box.user.deliver(*club, spam(3), good(1), to="Shops")
+    box.user.deliver(*club, spam(3, From="third@spam.example"), good(1), to="Shops")
     box.run()
     assert box.places(*club, spam(3), good(1)) == "junk junk junk Shops"
-    [item] = box.cli(
-        "review", "--json", "--search", spam(3).raw.split(b"Subject: ")[1][:20].decode()
-    ).json()
+    [item] = box.cli("review", "--json", "--search", "third@").json()
     box.cli("undo", item["id"])
     drag(box, club[0], "junk", "Shops")
     assert box.places(*club, spam(3)) == "Shops Shops Shops"
@@ -115,7 +113,8 @@ def test_a_watched_folder_is_filtered_and_gets_back_what_is_taken_back(watching)
 def test_sweep_covers_a_watched_folder(watching):
     box = watching
     box.user.deliver(spam(1), good(1), to="Shops")
-    box.train().cli("sweep", "--yes")
+    box.fill().once()
+    box.cli("sweep", "--yes")
     assert box.places(spam(1), good(1)) == "junk Shops"
 
 

@@ -127,13 +127,13 @@ class OwnFolder(NamedTuple):
 class FolderFacts(NamedTuple):
     """What the folders as a whole show."""
 
-    unsure: str = ""  # the Junk folder that takes unsure mail, if the user wants one
     has_trash: bool = False  # some folder is known to be Trash
     trash_is_used: bool = False
     junk_size: int = 0  # at the previous look
     junk_is_new: bool = False  # was rebuilt, renamed or replaced
     junk_has_unreadable: bool = False
     own_folders: Mapping[str, OwnFolder] = {}  # those that hold a copy of one of the cases
+    unsure: str = ""  # the Junk folder that takes unsure mail, if the user wants one
 
 
 class Observation(NamedTuple):

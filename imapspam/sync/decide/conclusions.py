@@ -193,9 +193,7 @@ def _reconsidered(
     if not (is_cleared and _is_our_verdict(record) and _is_unread_in_junk_alone(case)):
         return decision
     reason = Reason.ALLOWED if ruling.reason == Reason.ALLOWED else Reason.TAKEN_BACK
-    # It gets no protection, so that it goes again if the correction is taken back.
-    record = record._replace(cause=ruling.cause)
-    return _withdrawing(start_return(case, record, reason, Protection.NONE, now), case)
+    return _returned(record._replace(reason=reason, cause=ruling.cause), case, now)
 
 
 def _is_wanted_back(record: Record, case: Case, analysis: Analysis, senders: Senders) -> bool:
@@ -207,8 +205,13 @@ def _is_wanted_back(record: Record, case: Case, analysis: Analysis, senders: Sen
 def _brought_back(decision: Decision, case: Case, senders: Senders, now: float) -> Decision:
     rule = rule_for(decision.record, senders)
     reason = Reason.ALLOWED if rule and rule.reason == Reason.ALLOWED else Reason.BROUGHT_BACK
-    record = decision.record._replace(cause=rule.cause if rule else "", returned_at=now)
-    return _withdrawing(start_return(case, record, reason, Protection.FROM_PASSES, now), case)
+    record = decision.record._replace(reason=reason, cause=rule.cause if rule else "")
+    return _returned(record._replace(returned_at=now), case, now)
+
+
+def _returned(record: Record, case: Case, now: float) -> Decision:
+    """It gets no protection, so that it goes again if the correction is taken back."""
+    return _withdrawing(start_return(case, record._replace(protection=Protection.NONE), now), case)
 
 
 def _found_in_junk(

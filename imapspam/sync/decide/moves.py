@@ -29,12 +29,9 @@ def start_move(case: Case, record: Record, mover: Mover, now: float) -> Decision
     return Decision(record, _in_transit(case, originals), (Move(originals),))
 
 
-def start_return(
-    case: Case, record: Record, reason: Reason, protection: Protection, now: float
-) -> Decision:
-    record = record._replace(state=State.RETURNING, reason=reason, protection=protection)
+def start_return(case: Case, record: Record, now: float) -> Decision:
     originals = _copies(case.live_in(Role.JUNK))
-    record = record._replace(task=None, changed_at=now)
+    record = record._replace(state=State.RETURNING, task=None, changed_at=now)
     return Decision(record, _in_transit(case, originals), (Return(originals),))
 
 

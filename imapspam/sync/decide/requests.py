@@ -12,7 +12,8 @@ def undoing(case: Case, now: float) -> Decision | None:
     """Returns None if the message is no longer in Junk."""
     if not (case.record and case.record.state in IN_JUNK and case.live_in(Role.JUNK)):
         return None
-    decision = start_return(case, case.record, Reason.UNDONE, Protection.FROM_ALL, now)
+    record = case.record._replace(reason=Reason.UNDONE, protection=Protection.FROM_ALL)
+    decision = start_return(case, record, now)
     # Being in Junk is what made it a spam lesson.
     return decision.then(Withdraw()) if case.lesson and case.lesson.label == "spam" else decision
 
