@@ -306,3 +306,23 @@ def test_status_gives_the_threshold_and_the_mail_that_is_set_aside(box):
     assert "threshold:     {value:+.2f}\n".format(**status["threshold"]) in out
     assert status["threshold"]["one_in"] > 1
     assert "1 that cannot be read" in out
+
+
+def test_the_weekly_notice_has_nothing_dragged_and_nothing_twice(box, wait):
+    texts = listen(box)
+    twins = [good(number, From="pat@far.example", Subject="minutes") for number in (1, 2)]
+    box.user.deliver(*twins, to="junk")
+    box.delivered(good(3, Subject="dragged"))
+    box.user.flag(good(3), b"$Junk")
+    box.user.drag(good(3), "inbox", "junk")
+    box.once()
+    wait(8 * DAY)
+    box.once()
+    [text] = texts()
+    assert (text.count("minutes"), text.count("dragged")) == (1, 0)
+    for threshold in (9, 0.5):  # a change of mind in between must not list it again
+        box.configure({"threshold": threshold})
+        box.user.deliver(twins[0]._replace(raw=b"Received: again\r\n" + twins[0].raw), to="junk")
+        wait(8 * DAY)
+        box.once()
+    assert texts() == []

@@ -59,7 +59,7 @@ def review(selection: Selection, search: str, days: int | None, limit: int, as_j
             settings = selection.config.filter_for(account)
             found = recent_decisions(database, settings, since, search.strip())
         rows = []
-        for record, place, score, doubt in found[:limit]:
+        for record, place, score, doubt, _ in found[:limit]:
             details = {"account": account.name, "place": place, "score": score}
             listing.append({**as_data(record), **details, "doubt": doubt or None})
             cells = PLACES[place], score_text(score), doubt or REASONS[record.reason][0]

@@ -8,19 +8,20 @@ import time
 from pathlib import Path
 from zlib import crc32
 
-from imapspam.cli.output import SHORT_ID, describe, plain, when
+from imapspam.cli.output import describe, plain, when
 from imapspam.config import Filter
 from imapspam.errors import ImapspamError
 from imapspam.language import Phrase
 from imapspam.running.health import MINUTE, Delivery, Health, unpack
 from imapspam.running.session import Session
 from imapspam.store.database import open_database
-from imapspam.store.records import DAY, Record
+from imapspam.store.records import DAY, Reason, Record
 
 COMMAND_SECONDS = 20
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 15 * MINUTE, DAY
 DIGEST_DAYS = 30  # about as long as providers keep Junk
 DIGEST_LINES, LINE_LENGTH = 10, 120
+TOPICS_REMEMBERED = 300
 
 
 def announce_health(session: Session) -> None:
@@ -37,19 +38,17 @@ def announce_health(session: Session) -> None:
 
 
 def send_digest(session: Session) -> None:
-    """Lists the doubtful mail in Junk, if that is due. Raises as `announce_health` does."""
+    """Lists the mail in Junk that is likely to be wanted, if that is due. Raises as `announce_health` does."""
     health, now = session.health.read(), time.time()
     if health.is_digest_due(now) and not health.notified and _claim(session, "digest", now):
-        doubtful = _doubtful_junk(session.path, session.config.filter_for(session.account))
+        wanted = _wanted_junk(session.path, session.config.filter_for(session.account))
         listed = set(health.digested)
-        if new := [record for record in doubtful if record.identity[:SHORT_ID] not in listed]:
-            _send(
-                session.config.notify_command_for(session.account),
-                _digest(session.account.name, new),
-            )
+        if new := [record for topic, record in wanted.items() if topic not in listed]:
+            command = session.config.notify_command_for(session.account)
+            _send(command, _digest(session.account.name, new))
         with session.health.editing() as health:
             health.digest_at, health.delivery = now, None
-            health.digested = [record.identity[:SHORT_ID] for record in doubtful]
+            health.digested = list(dict.fromkeys([*health.digested, *wanted]))[-TOPICS_REMEMBERED:]
 
 
 def _claim(session: Session, topic: str, now: float) -> bool:
@@ -79,12 +78,18 @@ def _change(name: str, health: Health, trouble: str) -> str:
     return Phrase("imapspam has recovered, and is working on {name} again.", name=name)
 
 
-def _doubtful_junk(path: Path, settings: Filter) -> list[Record]:
+def _wanted_junk(path: Path, settings: Filter) -> dict[str, Record]:
+    """Returns one message for each topic: a sender and subject, or all that one drag has ended."""
     from imapspam.review.listing import recent_decisions
 
     with open_database(path, "read") as database:
         decisions = recent_decisions(database, settings, time.time() - DIGEST_DAYS * DAY)
-    return [item.record for item in decisions if item.doubt and item.place == "junk"]
+    wanted: dict[str, Record] = {}
+    for record in (item.record for item in decisions if item.is_likely_wanted):
+        is_ended = record.reason in (Reason.SENDER_DRAGGED, Reason.NEAR_COPY)
+        topic = record.cause if is_ended else ascii((record.sender, record.subject))
+        wanted.setdefault(f"{crc32(topic.encode()):08x}", record)
+    return wanted
 
 
 def _digest(name: str, records: list[Record]) -> list[str]:

@@ -11,8 +11,8 @@ from imapspam.store.lessons import Lessons
 from imapspam.store.records import IN_JUNK, Mover, Reason, Record, State
 from imapspam.sync.analysing import Analyser
 from imapspam.sync.cases import Analysis
-from imapspam.sync.decide.conclusions import ruling_on
-from imapspam.sync.decide.senders import Senders
+from imapspam.sync.decide.conclusions import is_clearly_good, ruling_on
+from imapspam.sync.decide.senders import Senders, rule_for
 from imapspam.sync.recalling import known_senders
 
 MAX_REVIEWED = 3000
@@ -27,6 +27,7 @@ class Reviewed(NamedTuple):
     place: str  # where we last saw it: junk, unsure, inbox, or elsewhere
     score: float | None  # as it was judged or, if it is in doubt or never was, as it is now
     doubt: str  # empty for a decision that looks right
+    is_likely_wanted: bool  # though it lies in Junk
 
 
 def recent_decisions(
@@ -59,7 +60,8 @@ def recent_decisions(
         if doubt or search or record.reason != Reason.FIRST_RUN:
             shows_now = doubt or record.score is None
             score = analysis.score.value if analysis and shows_now else record.score
-            reviewed.append(Reviewed(record, place, score, doubt))
+            is_wanted = doubt == LOOKS_GOOD and _is_likely_wanted(record, analysis, senders)
+            reviewed.append(Reviewed(record, place, score, doubt, is_wanted))
     return sorted(reviewed, key=_urgency)
 
 
@@ -81,6 +83,13 @@ def _doubt(record: Record, place: str, analysis: Analysis | None, senders: Sende
     if ruling.is_by_rule:
         return ""
     return LOOKS_LIKE_SPAM if verdict == "spam" else UNSURE if verdict == "unsure" else ""
+
+
+def _is_likely_wanted(record: Record, analysis: Analysis | None, senders: Senders) -> bool:
+    """Leaves out what the user may have dragged or has read, and what only leans toward good."""
+    if record.mover == Mover.CLIENT or record.reason == Reason.FIRST_RUN or record.was_read:
+        return False
+    return bool(rule_for(record, senders) or (analysis and is_clearly_good(analysis)))
 
 
 def _urgency(item: Reviewed) -> tuple[int, float]:

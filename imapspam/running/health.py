@@ -115,7 +115,7 @@ class Health(Struct):
     notified: str = ""  # the trouble that was announced and whose end has not been
     delivery: Delivery | None = None
     digest_at: float | None = None
-    digested: list[str] = []  # the doubtful mail that digests have covered
+    digested: list[str] = []  # checksums of the topics that digests have covered
 
     def record_success(self, now: float, is_ready: bool, daemon_period: float | None) -> None:
         condition = Condition.FILTERING if is_ready else Condition.LEARNING

@@ -129,7 +129,7 @@ class Record(NamedTuple):
     cleared: bool = False  # its drag or rescue is a lesson only, and says nothing of its sender
     presumed: bool = False  # taken for good mail only because of where it lay
     watched: bool = False  # presumed while unread, so deleting it unread withdraws its lesson
-    was_read: bool = False  # or answered or flagged, outside Junk
+    was_read: bool = False  # or answered or flagged
 
     @property
     def sender(self) -> str:

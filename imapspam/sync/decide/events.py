@@ -78,7 +78,7 @@ def record_of(
 def _new_record(sighting: Sighting, state: State, reason: Reason, context: Context) -> Record:
     assert sighting.envelope, "a new copy comes with its headers"
     record = record_of(sighting.envelope, sighting.date, state, reason, context)
-    return record._replace(was_read=sighting.is_touched and sighting.role != Role.JUNK)
+    return record._replace(was_read=sighting.is_touched)
 
 
 def _on_first_run(case: Case, context: Context) -> Decision:
