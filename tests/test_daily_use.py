@@ -247,10 +247,10 @@ def test_escape_codes_and_markup_in_a_subject_stay_text(box):
         spam(1, Subject="=?utf-8?q?[red]x=1B[2J=C2=9B=E2=80=AE=0Ay?= 发票" + "优惠" * 60)
     )
     box.user.deliver(good(1), to="junk")
-    piped = box.once().out + box.cli("review").out + box.cli("undo").out
+    piped = box.once().out + box.cli("review", "--all").out + box.cli("undo").out
     piped += box.cli("explain", box.cli("review", "--json").json()[-1]["id"]).out
     coloured, plain = (
-        in_a_terminal(box.command("review"), **extra) for extra in ({}, {"NO_COLOR": "1"})
+        in_a_terminal(box.command("review", "--all"), **extra) for extra in ({}, {"NO_COLOR": "1"})
     )
     for text in (piped, coloured):
         assert "[red]x\\x1b[2J" in text and not any(
@@ -284,3 +284,14 @@ def test_the_demo_tells_its_story_and_leaves_nothing(tmp_path):
     assert (
         " ".join(outcomes) == "learned moved moved left left left learned moved moved learned left"
     )
+
+
+def test_review_shows_the_doubtful_and_the_rest_on_request(box):
+    box.user.deliver(good(1, Subject="wanted"), to="junk")
+    box.delivered(spam(1, Subject="cheap pills"))
+    brief, whole, found = (
+        box.cli("review", *options).out for options in ([], ["--all"], ["--search", "pills"])
+    )
+    assert "wanted" in brief and "cheap pills" not in brief and "--all" in brief
+    assert "cheap pills" in whole and "cheap pills" in found
+    assert len(box.cli("review", "--json").json()) == 2

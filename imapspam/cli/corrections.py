@@ -45,11 +45,14 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @click.command()
 @click.option("--search", metavar="TEXT", default="", help="Only with this in sender or subject.")
 @click.option("--days", type=click.IntRange(1), help="How far back to look (14; 90 with --search).")
+@click.option("--all", "with_rest", is_flag=True, help="Also list the decisions that look right.")
 @click.option("--limit", type=click.IntRange(1), default=50, help="The most to list (50).")
 @json_option
 @click.pass_obj
-def review(selection: Selection, search: str, days: int | None, limit: int, as_json: bool) -> None:
-    """List recent decisions, the doubtful first."""
+def review(
+    selection: Selection, search: str, days: int | None, with_rest: bool, limit: int, as_json: bool
+) -> None:
+    """List the recent decisions that look wrong."""
     from imapspam.review.listing import recent_decisions
 
     days = days or (SEARCHED_DAYS if search else LISTED_DAYS)
@@ -63,7 +66,8 @@ def review(selection: Selection, search: str, days: int | None, limit: int, as_j
             details = {"account": account.name, "place": place, "score": score}
             listing.append({**as_data(record), **details, "doubt": doubt or None})
             cells = PLACES[place], score_text(score), doubt or REASONS[record.reason][0]
-            rows.append((record.identity[:SHORT_ID], *cells, record.sender, record.subject))
+            if doubt or with_rest or search:
+                rows.append((record.identity[:SHORT_ID], *cells, record.sender, record.subject))
         if as_json:
             continue
         doubtful = sum(bool(item.doubt) for item in found)
@@ -78,6 +82,8 @@ def review(selection: Selection, search: str, days: int | None, limit: int, as_j
         )
         if rows:
             table((ID, Phrase("in"), SCORE, Phrase("why"), FROM, SUBJECT), rows, marked=doubtful)
+        if len(found) > doubtful and not (with_rest or search):
+            say(Phrase("`imapspam review --all` lists the others"))
     if as_json:
         print_json(listing)
 
@@ -111,7 +117,9 @@ def _named(selection: Selection, ids: Sequence[str]) -> list[tuple[Account, list
         with open_database(selection.config.database(account), "read") as database:
             if not undoable(Ledger(database), [record]):
                 raise UsageError(
-                    Phrase("{id} is not in Junk; `imapspam review` shows what is", id=short_id)
+                    Phrase(
+                        "{id} is not in Junk; `imapspam review --all` shows what is", id=short_id
+                    )
                 )
         by_account.setdefault(account.name, set()).add(record)
     return [(account, list(by_account.get(account.name, ()))) for account in selection.accounts()]

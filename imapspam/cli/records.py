@@ -101,7 +101,7 @@ def look_up(selection: Selection, short_id: str) -> tuple[Account, Record]:
             found += [(account, r) for r in Ledger(database).starting_with(short_id.lower())]
     if not found:
         raise UsageError(
-            Phrase("no message has the id {id}; `imapspam review` lists ids", id=short_id)
+            Phrase("no message has the id {id}; `imapspam review --all` lists ids", id=short_id)
         )
     if len({record.identity for _, record in found}) > 1:
         raise UsageError(
