@@ -106,7 +106,7 @@ def untranslatable(tree):
 
 def test_all_text_for_the_user_is_a_phrase():
     found = {file: list(untranslatable(tree)) for file, tree in catalogue.modules()}
-    del found["running/stored_text.py"]  # it rebuilds phrases that were made elsewhere
+    found["running/health.py"].remove("Phrase(stored.template, **values)")  # made elsewhere
     assert {file: texts for file, texts in found.items() if texts} == {}
 
 

@@ -166,6 +166,23 @@ def test_the_password_is_asked_for_once_and_again_only_when_it_is_refused(box):
     assert exposed and not any(exposed) and PASSWORD not in log_of(box)
 
 
+def test_the_keyring_is_asked_once(box, monkeypatch):
+    (box.folder / "counting.py").write_text(
+        "from keyring.backends import null\n"
+        "class Keyring(null.Keyring):\n"
+        "    def get_password(self, service, user):\n"
+        f"        open({str(box.folder / 'asked')!r}, 'a').write('once')\n"
+        f"        return {PASSWORD!r}\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(box.folder))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "counting.Keyring")
+    box.configure(password_file=None)
+    with daemon(box, 3600):
+        is_filtered(box, spam(1))
+        is_filtered(box, spam(2))
+    assert (box.folder / "asked").read_text() == "once"
+
+
 def test_a_changed_password_is_read_with_no_failure(box):
     session = Session(settings := config.load(box.config), settings.accounts[0])
     session.account.password_file, session.account.password_command = "", f"echo '{PASSWORD}'"

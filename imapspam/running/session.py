@@ -134,53 +134,33 @@ class Session:
         )
 
     def _sign_in(self, database: Database) -> Connection:
-        """Tries the credential in hand first, since reading it again may prompt the user."""
-        held, account = self.credential, self.account
-        if not held or held.has_expired or account.secret_file:
-            return self._sign_in_afresh(
-                database, None if account.oauth else read_credential(account)
-            )
-        try:
-            return Connection(account, held)
-        except LoginRefusedError as error:
-            self.credential = None
-            credential = None if account.oauth else read_credential(account)
-            if credential == held:
-                self._note_refusal(database, credential, error)
-                raise
-        return self._sign_in_afresh(database, credential)
-
-    def _sign_in_afresh(self, database: Database, credential: Credential | None) -> Connection:
-        """Connects, unless the same credential was refused too recently to try it again.
-
-        With OAuth, `credential` is None: a token differs at every refresh, and the refresh
-        itself may be what is refused.
-        """
+        """Connects, unless the same credential was refused too recently to try it again."""
+        account, held, held_was_refused = self.account, self.credential, None
+        # Asking a command or the keyring again may prompt the user. A file is simply read.
+        if held and not held.has_expired and not account.secret_file:
+            try:
+                return Connection(account, held)
+            except LoginRefusedError as error:
+                held_was_refused = error
         self.credential = None
-        refusal = self._earlier_refusal(database, credential)
+        # An OAuth token differs at every refresh, and the refresh itself may be what is refused.
+        credential = None if account.oauth else read_credential(account)
+        refusal = REFUSAL.read(database)
+        if refusal and _digest(account, credential, refusal.salt) != refusal.digest:
+            refusal = None
         if refusal and 0 <= time.time() - refusal.time < refusal.wait:
             raise LoginRefusedError(unpack(refusal.message))
         try:
-            self.credential = credential or read_credential(self.account)
-            return Connection(self.account, self.credential)
+            if held_was_refused and credential == held:
+                raise held_was_refused
+            self.credential = credential or read_credential(account)
+            return Connection(account, self.credential)
         except LoginRefusedError as error:
-            self.credential = None
-            self._note_refusal(database, credential, error)
+            self.credential, salt = None, os.urandom(8).hex()
+            wait = min(2 * refusal.wait, LONGEST_WAIT) if refusal else FIRST_WAIT
+            digest = _digest(account, credential, salt)
+            REFUSAL.write(database, Refusal(salt, digest, time.time(), wait, pack(error.message)))
             raise
-
-    def _earlier_refusal(self, database: Database, credential: Credential | None) -> Refusal | None:
-        refusal = REFUSAL.read(database)
-        if refusal and refusal.digest == _digest(self.account, credential, refusal.salt):
-            return refusal
-        return None
-
-    def _note_refusal(
-        self, database: Database, credential: Credential | None, error: LoginRefusedError
-    ) -> None:
-        earlier, salt = self._earlier_refusal(database, credential), os.urandom(8).hex()
-        wait = min(2 * earlier.wait, LONGEST_WAIT) if earlier else FIRST_WAIT
-        digest = _digest(self.account, credential, salt)
-        REFUSAL.write(database, Refusal(salt, digest, time.time(), wait, pack(error.message)))
 
 
 def forget_refusal(database: Database) -> None:
