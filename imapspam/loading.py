@@ -1,12 +1,10 @@
 """Turns messages into documents, for files and for IMAP alike, on several cores."""
 
 import logging
-import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -71,6 +69,8 @@ def spreading(messages: int) -> Iterator[Spread]:
     if processes < 2 or threading.active_count() > 1:  # forking beside threads can deadlock
         yield partial(_spread, map)
         return
+    from concurrent.futures import ProcessPoolExecutor  # the everyday pass can do without it
+
     # Where workers are not forked, they would start with the working folder on their path.
     safe_path = os.environ.get("PYTHONSAFEPATH", "")
     os.environ["PYTHONSAFEPATH"] = "1"
@@ -96,9 +96,10 @@ def _spread(apply: Callable[..., Iterator[Any]], work: Any, items: Sequence[Any]
 
 def _follow_parent() -> None:
     """Leaves Ctrl-C to the parent, and ends with it even if it is killed."""
+    from multiprocessing import parent_process
 
     def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
+        if parent := parent_process():
             parent.join()
             os._exit(1)
 
