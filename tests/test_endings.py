@@ -59,7 +59,11 @@ def arrives_and_is_dragged(box, message, *flags):
 
 @pytest.mark.parametrize("domain", [WELL_KNOWN, "smallbank.example"])
 @pytest.mark.parametrize("headers", [BULK, {}], ids=["notices in bulk", "plain notices"])
-def test_a_dragged_offer_ends_the_offers_and_no_notice(box, domain, headers):
+def test_a_dragged_offer_ends_the_offers_and_no_notice(new_box, domain, headers):
+    box = new_box()  # with no phishing in Junk, which a small bank's notices might score like
+    box.user.deliver(*map(pitch, range(15)), *map(today.scam, range(15)), to="junk")
+    box.user.deliver(*today.good_mail(120), flags=[SEEN])
+    box.once()
     bank = f"Bank <no-reply@{domain}>"
     first, *offers = (signed(n, bank, *text, **BULK) for n, text in enumerate(OFFERS))
     notices = [signed(n, bank, *text, **headers) for n, text in enumerate(NOTICES, 10)]
@@ -100,8 +104,6 @@ CHANNELS = {
 
 @pytest.mark.parametrize("channel", CHANNELS)
 def test_a_drag_ends_one_writer_of_a_shared_address(box, channel):
-    box.configure({"threshold": 9})
-
     def sent_by(who, number, text):
         sender, headers = CHANNELS[channel](who)
         return signed(number, sender, *text, **headers)
@@ -196,8 +198,8 @@ def test_all_that_a_mistaken_rescue_brought_back_goes_back(new_box):
 
 def test_what_a_rule_junks_against_a_good_score_is_doubtful(box):
     paper = today.firm("paper")._replace(domain=f"paper.{WELL_KNOWN}")
-    arrives_and_is_dragged(box, notice("newsletter", 900, paper))
-    assert box.delivered(notice("newsletter", 901, paper)) == "junk"
+    arrives_and_is_dragged(box, notice("offer", 900, paper))
+    assert box.delivered(notice("offer", 901, paper)) == "junk"
     listed = box.cli("review", "--json").json()
     assert [item["doubt"] for item in listed if item["reason"] == "sender-dragged"] == [
         "looks good"
@@ -209,6 +211,7 @@ def test_what_a_rule_junks_against_a_good_score_is_doubtful(box):
 def test_senders_lists_the_ended_and_the_trusted_and_clears_them(box):
     bank, club = f"Bank <no-reply@{WELL_KNOWN}>", today.throwaway("club", "Rewards Center")
     offers = [signed(number, bank, *text, **BULK) for number, text in enumerate(OFFERS)]
+    before = box.export()
     arrives_and_is_dragged(box, offers[0])
     assert box.delivered(offers[1], pitch(900, club)) == "junk junk"
     box.user.drag(pitch(900, club), "junk", "inbox")
@@ -220,7 +223,6 @@ def test_senders_lists_the_ended_and_the_trusted_and_clears_them(box):
     text = box.cli("senders").out
     assert "https://x.example/stop" in text and OFFERS[0][0] in text
 
-    before = box.export()
     assert box.cli("senders", "--clear", ended["id"], "--clear", "no@body.example").status == 2
     assert len(box.cli("senders", "--json").json()) == 2
     assert "cleared" in box.cli("senders", "--clear", ended["id"], "--clear", trusted["from"]).out

@@ -127,7 +127,7 @@ def test_a_second_opinion_forgets_the_messages_own_lesson(new_database, monkeypa
     database = teach(filled(new_database("a")), [missed], "ham", Origin.SETTLED)
     lessons = Lessons(database)
     own = lessons.documents([missed.key])
-    second = lessons.second_opinions(own, method, None)[missed.key]
+    second = lessons.scores_without(own, {missed.key: [missed.key]}, method, None)[missed.key]
     assert second.verdict == "spam"
     assert second.value > lessons.model.scores(list(own.values()), method, None)[0].value
     monkeypatch.setattr(Lessons, "_needs_refit", lambda _: False)

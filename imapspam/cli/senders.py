@@ -21,7 +21,7 @@ from imapspam.store.database import Database, locked, open_database
     "names",
     metavar="ID|ADDRESS",
     multiple=True,
-    help="Forget this entry, so that its mail goes by its score again.",
+    help="Forget this entry, and what its drags or rescues taught.",
 )
 @json_option
 @click.pass_obj

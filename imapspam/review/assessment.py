@@ -1,9 +1,11 @@
 """What the filter makes of one message now, and why."""
 
+import math
 from typing import NamedTuple
 
 from imapspam.config import Account, Filter
-from imapspam.scoring.clues import Explanation, explain
+from imapspam.language import Phrase
+from imapspam.scoring.clues import Explanation, Part, explain
 from imapspam.scoring.document import make_document
 from imapspam.scoring.verdict import Label
 from imapspam.store.database import Database
@@ -19,6 +21,8 @@ from imapspam.sync.passes import Pass
 from imapspam.sync.recalling import known_senders
 from imapspam.text.envelope import quoted_message_ids, read_envelope
 from imapspam.text.tokens import tokenize
+
+_SET_ASIDE = Phrase("what you dragged from this address does not count against its other mail")
 
 
 class Assessment(NamedTuple):
@@ -37,18 +41,18 @@ def assess(database: Database, account: Account | None, settings: Filter, raw: b
     is_reply = bool(ledger.known_contacts("message-id", (*envelope.replies_to, *quoted)))
     record = record_of(envelope, 0, State.WAITING, Reason.SCORE, Context(0))
     record, identity = record._replace(is_reply=is_reply), record.identity
-    lesson = ledger.lessons([identity]).get(identity)
-    document = lessons.documents([identity])[identity] if lesson else make_document(tokens)
     senders = known_senders(ledger, account, settings, [record])
-    analysis = Analyser(ledger, lessons, settings).analyse([record], {identity: document})[identity]
+    analyser = Analyser(ledger, lessons, settings)
+    analysis = analyser.analyse([record], {identity: make_document(tokens)}, senders, ())[identity]
     explanation = explain(lessons.model, tokens, settings.method, settings.threshold)
-    return Assessment(
-        record,
-        ruling_on(record, analysis._replace(score=explanation.score), senders),
-        explanation,
-        lesson.label if lesson else None,
-        analysis.score.value if lesson else None,
-    )
+    if not math.isclose(analysis.score.value, explanation.score.value, abs_tol=1e-4):
+        part = Part(_SET_ASIDE, analysis.score.value - explanation.score.value)
+        explanation = explanation._replace(score=analysis.score, parts=[*explanation.parts, part])
+    ruling = ruling_on(record, analysis, senders)
+    if not (lesson := ledger.lessons([identity]).get(identity)):
+        return Assessment(record, ruling, explanation, None, None)
+    second = analyser.analyse([record], lessons.documents([identity]), senders, [identity])
+    return Assessment(record, ruling, explanation, lesson.label, second[identity].score.value)
 
 
 def fetch_message(work: Pass, identity: str) -> bytes | None:

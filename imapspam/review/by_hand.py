@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from imapspam.errors import ImapspamError
 from imapspam.imap.folders import Role
 from imapspam.store.ledger import Ledger
@@ -53,14 +55,19 @@ def likely_spam(work: Pass) -> list[Record]:
     records = [case.record for i, case in cases.items() if case.record and i in documents]
     senders = known_senders(work.ledger, work.account, settings, records)
     lessons = Lessons(work.database)
-    analyses = Analyser(work.ledger, lessons, settings).analyse(records, documents)
-    clear = CLEAR_MARGIN if settings.method == "weighted" else CLEAR_PROBABILITY
-    strict = lessons.second_opinions(
-        {i: documents[i] for i, analysis in analyses.items() if analysis.score.verdict == "spam"},
-        settings.method,
-        max(clear, settings.threshold or 0),
+    analyses = Analyser(work.ledger, lessons, settings).analyse(
+        records, documents, senders, documents
     )
-    clearly_spam = {identity for identity, score in strict.items() if score.verdict == "spam"}
+    clear = CLEAR_MARGIN if settings.method == "weighted" else CLEAR_PROBABILITY
+    strict = Analyser(
+        work.ledger, lessons, replace(settings, threshold=max(clear, settings.threshold or 0))
+    )
+    spam = [record for record in records if analyses[record.identity].score.verdict == "spam"]
+    clearly_spam = {
+        identity
+        for identity, analysis in strict.analyse(spam, documents, senders, documents).items()
+        if analysis.score.verdict == "spam"
+    }
     offers = (requests.offer(cases[i], analyses[i], i in clearly_spam, senders) for i in analyses)
     return sorted(filter(None, offers), key=lambda record: -(record.score or 0))
 

@@ -47,7 +47,10 @@ def recent_decisions(
     documents, places = lessons.documents(identities), ledger.places(identities)
     senders = known_senders(ledger, None, settings, records)
     analyses = Analyser(ledger, lessons, settings).analyse(
-        [record for record in records if record.identity in documents], documents
+        [record for record in records if record.identity in documents],
+        documents,
+        senders,
+        documents,
     )
     reviewed = []
     for record in records:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from imapspam.config import Account, Filter
 from imapspam.store.database import Database
 from imapspam.store.ledger import Ledger
+from imapspam.store.lessons import Lessons
 from imapspam.store.records import IN_JUNK, Mover, Record, Scope, Task
 from imapspam.sync.decide.senders import corrections_behind, rule_after
 from imapspam.sync.recalling import corrections, known_senders
@@ -30,13 +31,14 @@ def sender_entries(database: Database, account: Account | None, settings: Filter
 
 
 def clear(database: Database, entry: Entry) -> None:
-    """Leaves the entry's drags and rescues as lessons only.
+    """Withdraws the lessons behind an entry. The mail that they came from stays where it is.
 
     The next pass judges anew what they have junked, as it would after a rescue.
     """
-    ledger = Ledger(database)
+    ledger, lessons = Ledger(database), Lessons(database)
     with database.transaction():
-        ledger.update(record._replace(cleared=True) for record in entry.corrections)
+        lessons.withdraw(record.identity for record in entry.corrections)
+        lessons.save()
         ledger.update(
             record._replace(task=Task.RECONSIDER)
             for record in ledger.caused_by(record.identity for record in entry.corrections)

@@ -118,13 +118,18 @@ class Batch:
         return classic.judge(method, float(parts.sum()) + classic.prior(method, totals), threshold)
 
     def score_without(
-        self, index: int, label: Label, standing: Standing, method: Method, threshold: float | None
+        self,
+        index: int,
+        lessons: Sequence[tuple[int, Label, Standing]],
+        method: Method,
+        threshold: float | None,
     ) -> Score:
-        """Returns the score as if the document's own lesson had not been learned."""
-        with_words = method != "weighted"
-        self._count(index, label, standing, -1, with_words)
+        """Returns a document's score as if these others of the batch had not been learned."""
+        for lesson in lessons:
+            self._count(*lesson, -1, with_words=method != "weighted")
         score = self.score(index, method, threshold)
-        self._count(index, label, standing, 1, with_words)
+        for lesson in lessons:
+            self._count(*lesson, 1, with_words=method != "weighted")
         return score
 
     def provisional_standing(self, index: int, label: Label) -> Standing:

@@ -96,7 +96,8 @@ def _converted(old: dict[str, Any]) -> dict[str, Any]:
         "is_notice": False,
         "returned_at": None,
         "task": "delivered-spam" if old["task"] == "unseen-drag" else old["task"],
-        "mover": "user" if is_slip else old["mover"],
+        # A slip, or a doubtful rescue under format 1, said nothing of its sender.
+        "mover": "unknown" if is_slip else old["mover"],
+        "state": "kept" if is_slip and old["state"] == "rescued" else old["state"],
         "home": old["dragged_from"],
-        "cleared": is_slip,
     }

@@ -11,7 +11,7 @@ CREATE TABLE messages (
     is_reply INTEGER NOT NULL, is_notice INTEGER NOT NULL,
     task TEXT, score REAL, verdict TEXT, moved_at REAL, missed_at REAL, returned_at REAL,
     protection TEXT NOT NULL, mover TEXT NOT NULL, home TEXT NOT NULL, cause TEXT NOT NULL,
-    cleared INTEGER NOT NULL, presumed INTEGER NOT NULL, watched INTEGER NOT NULL,
+    presumed INTEGER NOT NULL, watched INTEGER NOT NULL,
     was_read INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX messages_by_state ON messages (state, changed_at);

@@ -1,6 +1,6 @@
 """The stored model: its counts, and the lessons that they are the sum of."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from zlib import crc32
 
@@ -82,21 +82,26 @@ class Lessons:
         for lessons in in_batches(self.all()):
             yield from self.documents(lesson.identity for lesson in lessons).values()
 
-    def second_opinions(
-        self, documents: Mapping[str, Document], method: Method, threshold: float | None
+    def scores_without(
+        self,
+        documents: Mapping[str, Document],
+        set_aside: Mapping[str, Collection[str]],
+        method: Method,
+        threshold: float | None,
     ) -> dict[str, Score]:
-        """Returns each message's score as if its own lesson had not been learned."""
-        taught = self._taught(documents)
+        """Scores each message as if the lessons that are set aside for it had not been learned."""
         scores: dict[str, Score] = {}
         for identities in in_batches(list(documents)):
-            batch = Batch(self.model, [documents[identity] for identity in identities])
-            scores |= dict(zip(identities, batch.scores(method, threshold), strict=True))
+            taught = self._taught({name for i in identities for name in set_aside.get(i, ())})
+            # The message in hand may have been read otherwise than its stored lesson was.
+            places = {name: len(identities) + number for number, name in enumerate(taught)}
+            stored = self._batch(list(taught)).documents
+            batch = Batch(self.model, [*(documents[i] for i in identities), *stored])
+            scores |= dict(zip(identities, batch.scores(method, threshold), strict=False))
             for index, identity in enumerate(identities):
-                if identity in taught:
-                    lesson, standing = taught[identity]
-                    scores[identity] = batch.score_without(
-                        index, lesson.label, standing, method, threshold
-                    )
+                names = (name for name in set_aside.get(identity, ()) if name in taught)
+                if lessons := [(places[n], taught[n][0].label, taught[n][1]) for n in names]:
+                    scores[identity] = batch.score_without(index, lessons, method, threshold)
         return scores
 
     def teach(self, lessons: Sequence[Lesson]) -> list[Lesson]:

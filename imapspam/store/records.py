@@ -126,7 +126,6 @@ class Record(NamedTuple):
     mover: Mover = Mover.UNKNOWN
     home: str = ""  # the folder from which it went to Junk
     cause: str = ""  # the identity of the message whose drag or rescue decided this one
-    cleared: bool = False  # its drag or rescue is a lesson only, and says nothing of its sender
     presumed: bool = False  # taken for good mail only because of where it lay
     watched: bool = False  # presumed while unread, so deleting it unread withdraws its lesson
     was_read: bool = False  # or answered or flagged

@@ -1,6 +1,6 @@
 """Asks the model what it makes of messages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from imapspam.config import Filter
 from imapspam.scoring.document import Document
@@ -13,7 +13,7 @@ from imapspam.store.records import Record, Task
 from imapspam.sync.cases import Analysis, Case
 from imapspam.sync.decide.conclusions import needs_score
 from imapspam.sync.decide.first_run import LESSONS_OF_EACH_KIND, with_spoiled_folders
-from imapspam.sync.decide.senders import is_stranger, meant_drags
+from imapspam.sync.decide.senders import Senders, drags_set_aside, is_stranger, meant_drags
 from imapspam.sync.recalling import corrections, known_senders
 
 DRAGS_COMPARED = 100  # the latest
@@ -28,6 +28,7 @@ class Analyser:
         records: Sequence[Record],
         cases: Mapping[str, Case],
         documents: Mapping[str, Document],
+        senders: Senders,
     ) -> dict[str, Analysis]:
         """Returns as much of an analysis of each message as its task needs."""
         presumed = {r.identity: documents[r.identity] for r in records if r.task == Task.SCREEN}
@@ -38,17 +39,30 @@ class Analyser:
             )
             for identity in (record.identity for record in records)
         }
-        return unscored | self.analyse(list(filter(needs_score, records)), documents)
+        to_score = list(filter(needs_score, records))
+        # A lesson from `train` is the user's word on a message, but other lessons are in question.
+        in_question = {r.identity for r in to_score if r.task not in (Task.JUDGE, Task.SETTLE_HAM)}
+        return unscored | self.analyse(to_score, documents, senders, in_question)
 
     def analyse(
-        self, records: Sequence[Record], documents: Mapping[str, Document]
+        self,
+        records: Sequence[Record],
+        documents: Mapping[str, Document],
+        senders: Senders,
+        without_own_lesson: Container[str],
     ) -> dict[str, Analysis]:
-        """Scores each message with its own lesson, if it has one, set aside."""
         if not records:
             return {}
-        chosen = {record.identity: documents[record.identity] for record in records}
+        chosen, set_aside = {}, {}
+        for record in records:
+            identity = record.identity
+            chosen[identity] = documents[identity]
+            read = record._replace(is_notice=chosen[identity].is_notice)
+            set_aside[identity] = {d.identity for d in drags_set_aside(read, senders)} - {identity}
+            if identity in without_own_lesson:
+                set_aside[identity].add(identity)
         method, threshold = self._settings.method, self._settings.threshold
-        scores = self._lessons.second_opinions(chosen, method, threshold)
+        scores = self._lessons.scores_without(chosen, set_aside, method, threshold)
         is_ready = not missing_lessons(self._lessons.model.totals)
         drags = {r.identity: r for r in meant_drags(corrections(self._ledger))[:DRAGS_COMPARED]}
         samples = Samples(self._lessons.documents(drags))

@@ -50,10 +50,8 @@ class Learner:
             if any(map(needs_score, records)):
                 self.save()
             analyser = Analyser(self._ledger, self._lessons, self._settings)
-            analyses, senders = (
-                analyser.for_tasks(records, cases, documents),
-                self._senders(records),
-            )
+            senders = self._senders(records)
+            analyses = analyser.for_tasks(records, cases, documents, senders)
             done = {i: conclude(d, cases[i], analyses[i], senders, context) for i, d in due.items()}
             self._ledger.save([(decision.record, decision.copies) for decision in done.values()])
             self.learn(done)

@@ -278,7 +278,6 @@ def _dragged(case: Case, record: Record, context: Context) -> Record:
         reason=Reason.DRAGGED,
         mover=Mover.CLIENT if may_be_clients else Mover.USER,
         task=Task.DRAGGED_SPAM,
-        cleared=False,
         home=_home_of(case, context),
         changed_at=context.now,
         missed_at=context.now,

@@ -37,7 +37,6 @@ def rescued(case: Case, record: Record, context: Context) -> Decision:
         protection=Protection.FROM_ALL,
         changed_at=context.now,
         task=Task.RESCUED_HAM,
-        cleared=False,
         presumed=False,
         watched=False,
     )

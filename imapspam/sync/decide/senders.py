@@ -47,8 +47,8 @@ def sources_of(mail: Envelope) -> set[str]:
 
 
 def is_correction(record: Record, lesson: Lesson | None) -> bool:
-    """A drag or rescue speaks of its sender only while its lesson stands, so `train` can end it."""
-    if record.cleared or not lesson:
+    """A drag or rescue speaks of its sender only for as long as its lesson stands."""
+    if not lesson:
         return False
     if record.state == State.RESCUED:
         return lesson.label == "ham"
@@ -104,6 +104,27 @@ def corrections_behind(rule: Ruling, mail: Envelope, senders: Senders) -> list[R
     if rule.scope == "list":
         return list(senders.corrections[mail.list_id or mail.sender])
     return list(_corrections_about(mail, senders))
+
+
+def drags_set_aside(record: Record, senders: Senders) -> list[Record]:
+    """Returns the drags whose lessons must not count toward this message's score.
+
+    All mail from one address shares a template and a route, so a single dragged offer would junk
+    the bank's codes by their score. The rules say what such a drag ends, and the score stays out.
+    """
+    mail = record.envelope
+    if mail.forged or mail.sender in senders.own:
+        return []
+    drags = [d for d in senders.corrections.get(mail.sender, ()) if d.state != State.RESCUED]
+    by_writer = [drag for drag in drags if _is_same_writer(mail, drag.envelope, senders)]
+    if not _is_firms_notice(record):
+        # An address that keeps passing on spam, as a contact form may, has to be learned.
+        return by_writer if len(drags) - len(by_writer) >= REPEATS else drags
+    # No rule ends a stranger's imitation of a notice, so that is left to the score.
+    imitations = [
+        d for d in meant_drags(by_writer) if d.is_notice and d.envelope.audience != "bulk"
+    ]
+    return [drag for drag in drags if not (drag in imitations and is_stranger(mail, senders))]
 
 
 def follows_original(record: Record, original: Record, verdict: Verdict, senders: Senders) -> bool:
