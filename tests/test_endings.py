@@ -229,3 +229,11 @@ def test_senders_lists_the_ended_and_the_trusted_and_clears_them(box):
     assert (box.cli("senders", "--json").json(), box.export()) == ([], before)
     assert box.delivered(offers[2]) == box.places(offers[1]) == "inbox"
     assert box.places(offers[0]) == "junk"
+
+
+def test_one_drag_ends_a_salesman_though_he_writes_of_appointments(box):
+    salesman = "Sam Vale <sam@pitch.example>"
+    arrives_and_is_dragged(box, signed(1, salesman, "Quick question", "Who buys your software?"))
+    reminder = signed(2, salesman, "Reminder", "Can you confirm a call with me at 10:30?")
+    box.configure({"threshold": 9})
+    assert box.delivered(reminder, signed(3, salesman, *NOTICES[1])) == "junk inbox"

@@ -11,6 +11,7 @@ _COMMENT = r"\((?:[^()\\]|\\.|\([^()]*+\))*\)"
 _ENCODED_WORD = r"=\?[^?\s]*+\?[bqBQ]\?[^?\s]*+\?=(?!@)"
 _NO_ADDRESS = re.compile(f"{_QUOTED}|{_COMMENT}|{_ENCODED_WORD}")
 _ADDRESS = re.compile(r'(?a)(?:"[^"<>]{1,64}"|(?<![^\s<>(),;:"])[^\s<>(),;:"@]++)@[^\s<>(),;:"@]++')
+_ROBOT = re.compile("reply|notif|alert|order|billing|receipt|account|secur|booking")
 _BRACKETED = re.compile(r"<[^<>@]*+@[^<>]*+>")
 
 
@@ -50,3 +51,8 @@ def without_tag(address: str) -> str:
 def is_via(name: str) -> bool:
     """Tells whether a display name says that the address passes on somebody else's mail."""
     return bool(re.search(r"(?i)\bvia\b", name))
+
+
+def is_robot(address: str) -> bool:
+    """Tells whether an address is named like a program's, as in no-reply@ or orders@."""
+    return bool(_ROBOT.search(address.rpartition("@")[0]))

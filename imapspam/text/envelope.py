@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from imapspam.text.addresses import addresses_in, domain_of, sender_of, without_tag
+from imapspam.text.addresses import addresses_in, domain_of, is_via, sender_of, without_tag
 from imapspam.text.authentication import read_authentication
 from imapspam.text.domains import is_public_mailbox, is_well_known, registered_domain
 from imapspam.text.headers import Headers, split_message
@@ -23,7 +23,6 @@ _DELIVERY_FIELDS = {
     *("original-recipient", "x-forwarded-to", "resent-to"),
 }
 _RECEIVED_FOR = re.compile(r"\sfor\s+<?([^\s<>;]{1,254})")
-_VIA = re.compile(r"(?i)\bvia\b")
 _DOMAIN_IN_NAME = re.compile(r"\w@([\w-]++(?:\.[\w-]++)++)")
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
 _UNSUBSCRIBE = re.compile(r"(?i)<((?:https?|mailto):[!-;=?-~]{1,2000})>")
@@ -90,7 +89,7 @@ def kind_of_domain(domain: str) -> DomainKind:
 def names_another_writer(name: str, reply_to: str, domain: str) -> bool:
     """Forms, aliases and platforms give the real writer in the display name or in Reply-To."""
     hosts = [*_DOMAIN_IN_NAME.findall(name.lower()), *map(domain_of, addresses_in(reply_to))]
-    return bool(_VIA.search(name)) or any(registered_domain(host) != domain for host in hosts)
+    return is_via(name) or any(registered_domain(host) != domain for host in hosts)
 
 
 def read_sent(raw: bytes) -> SentMail:
@@ -122,7 +121,7 @@ def _audience(headers: Headers, name: str) -> Audience:
     list_id = headers.raw("list-id")
     is_from_list = list_id or headers.raw("list-unsubscribe")
     is_thread = is_from_list and headers.raw("in-reply-to")
-    if "@" in _posting_addresses(headers) or is_thread or (list_id and _VIA.search(name)):
+    if "@" in _posting_addresses(headers) or is_thread or (list_id and is_via(name)):
         return "discussion"
     return "bulk" if is_from_list or headers.raw("precedence").lower() == "bulk" else "person"
 

@@ -64,17 +64,23 @@ class _Terms:
         return {term for term in candidates + self._stems if term in passage.spaced}
 
 
-def is_notice(subject: str, text: str, has_link_or_file: bool = True) -> bool:
+def is_notice(
+    subject: str, text: str, is_automatic: bool = True, has_link_or_file: bool = True
+) -> bool:
     """Says whether a message with this subject and visible text may be a notice.
 
     It is one if its subject or opening has wording that only notices use, or hints at a notice no
     less than at a mailing. The hints are compared after the subject, after the first sentence and
     at the end, so that a promotion cannot outweigh the news before it. A message in a language
     that the vocabulary lacks is a notice if it has a link, a file or a number to act on.
+
+    People write about payments and appointments too, so in mail that shows no sign of being
+    automatic only the wording of notices counts.
     """
     # Plain text spells out its links, which can be longer than the words between them.
     text, links = _LINK.subn("", text[: 10 * OPENING_CHARACTERS])
-    may_be_acted_on = bool(has_link_or_file or links or _NUMBER.search(f"{subject} {text}"))
+    may_be_acted_on = has_link_or_file or links or _NUMBER.search(f"{subject} {text}")
+    when_unsure = is_automatic and bool(may_be_acted_on)
     first_sentence_and_rest = _SENTENCE_END.split(text[:OPENING_CHARACTERS], maxsplit=1)
     passages = [_Passage(part) for part in (subject[:OPENING_CHARACTERS], *first_sentence_and_rest)]
     words = set[str]().union(*(passage.words for passage in passages))
@@ -82,7 +88,7 @@ def is_notice(subject: str, text: str, has_link_or_file: bool = True) -> bool:
     enough = min(LIKELY_SHARE * len(words), MANY_WORDS)
     languages = {language for language in common if common[language] > enough}
     if not languages:
-        return may_be_acted_on
+        return when_unsure
     languages.add("english")  # which firms everywhere mix into their own language
 
     def count(kind: str, passage: _Passage) -> int:
@@ -93,10 +99,10 @@ def is_notice(subject: str, text: str, has_link_or_file: bool = True) -> bool:
     for passage in passages:
         for_notice += count("notice_hints", passage) + passage.figures
         for_mailing += count("mailing_hints", passage)
-        if count("notice", passage) or for_notice >= max(for_mailing, 1):
+        if count("notice", passage) or (is_automatic and for_notice >= max(for_mailing, 1)):
             return True
     is_understood = max(common.values()) >= max(SURE_SHARE * len(words), MIN_SURE_WORDS)
-    return may_be_acted_on and not (for_mailing or is_understood)
+    return when_unsure and not (for_mailing or is_understood)
 
 
 def _words(text: str) -> list[str]:

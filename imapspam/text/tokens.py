@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from imapspam.text.addresses import is_robot
 from imapspam.text.envelope import read_provenance
 from imapspam.text.headers import Headers, decode_value, split_message
 from imapspam.text.links import linked_hosts
@@ -81,15 +82,16 @@ def tokenize_all(
     """A stage at a time, which keeps the processor's caches warm and is a third faster."""
     mails = [read_mail(headers, body) for headers, body in messages]
     bodies = [split_words(mail.text) for mail in mails]
+    senders = [read_provenance(mail.headers) for mail in mails]
     stages = (
         [_header_tokens(mail) for mail in mails],
         list(map(_word_tokens, mails, bodies)),
         [_marks(mail.text[:MAX_MARKED_CHARACTERS]) for mail in mails],
         [_excerpt(mail.text) for mail in mails],
         [_occurrences(body if count_words else []) for body in bodies],
-        [read_provenance(mail.headers) for mail in mails],
+        senders,
         list(map(_is_wrapper, mails)),
-        list(map(_is_notice, mails)),
+        list(map(_is_notice, mails, senders)),
     )
     return list(map(Tokens, *stages))
 
@@ -100,11 +102,18 @@ def _is_wrapper(mail: Mail) -> bool:
     return any(part.kind is Kind.CALENDAR or (is_wordless and part.filename) for part in mail.parts)
 
 
-def _is_notice(mail: Mail) -> bool:
-    """An invitation books the user's time, whatever its words."""
-    has_invitation = any(part.kind is Kind.CALENDAR for part in mail.parts)
+def _is_notice(mail: Mail, sender: Provenance) -> bool:
+    # An invitation books the user's time, whatever its words.
+    if any(part.kind is Kind.CALENDAR for part in mail.parts):
+        return True
+    is_automatic = (
+        sender.audience == "bulk"
+        or sender.domain_kind == "well-known"
+        or "table" in mail.tags  # a template
+        or (is_robot(sender.address) and not sender.relayed)
+    )
     has_link_or_file = bool(mail.links) or any(part.filename for part in mail.parts)
-    return has_invitation or is_notice(mail.headers.text("subject"), mail.text, has_link_or_file)
+    return is_notice(mail.headers.text("subject"), mail.text, is_automatic, has_link_or_file)
 
 
 def _word_tokens(mail: Mail, body: list[str]) -> set[str]:

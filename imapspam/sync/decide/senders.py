@@ -4,7 +4,6 @@ This is the filter's one memory of senders. It is worked out each time from the 
 kept mail in the ledger, so dragging a message back undoes whatever its drag did.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
@@ -12,12 +11,10 @@ from imapspam.config import bare_entry
 from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Verdict
 from imapspam.store.records import Lesson, Mover, Reason, Record, Scope, State
-from imapspam.text.addresses import domain_of, is_via, without_tag
+from imapspam.text.addresses import domain_of, is_robot, is_via, without_tag
 from imapspam.text.provenance import Envelope
 
 REPEATS = 3  # the drags that it takes where one might be a slip
-
-_ROBOT = re.compile(r"reply|notif")  # as in no-reply@ and notifications@
 
 
 class Senders(NamedTuple):
@@ -284,8 +281,7 @@ def _is_shared(mail: Envelope, senders: Senders) -> bool:
     if mail.provenance.domain_kind == "public-mailbox":
         return False
     kept_names = (kept.envelope.sender_name for kept in senders.kept.get(mail.sender, ()))
-    is_robot = _ROBOT.search(mail.sender.rpartition("@")[0])
-    return bool(is_robot) or any(name != mail.sender_name for name in kept_names)
+    return is_robot(mail.sender) or any(name != mail.sender_name for name in kept_names)
 
 
 def _is_same_list(mail: Envelope, other: Envelope) -> bool:
