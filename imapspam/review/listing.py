@@ -92,7 +92,7 @@ def _is_likely_wanted(record: Record, analysis: Analysis | None, senders: Sender
     """Leaves out what the user may have dragged or has read, and what only leans toward good."""
     if record.mover == Mover.CLIENT or record.reason == Reason.FIRST_RUN or record.was_read:
         return False
-    return bool(rule_for(record, senders) or (analysis and is_clearly_good(analysis)))
+    return bool(rule_for(record, senders) or (analysis and is_clearly_good(record, analysis)))
 
 
 def _urgency(item: Reviewed) -> tuple[int, float]:

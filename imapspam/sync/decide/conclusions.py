@@ -74,8 +74,9 @@ def _is_unsure(record: Record, analysis: Analysis, ruling: Ruling) -> bool:
     return analysis.is_ready and analysis.score.verdict == "unsure" and not is_protected
 
 
-def is_clearly_good(analysis: Analysis) -> bool:
-    return analysis.is_ready and analysis.score.value < CLEARLY_GOOD
+def is_clearly_good(record: Record, analysis: Analysis) -> bool:
+    """A forgery is made to look good, so its score says nothing."""
+    return analysis.is_ready and analysis.score.value < CLEARLY_GOOD and not record.envelope.forged
 
 
 def conclude(
@@ -221,7 +222,7 @@ def _found_in_junk(
     rule = rule_for(decision.record, senders)
     if rule and not rule.is_spam:
         return decision.changed(reason=Reason.TRUSTED, cause=rule.cause)
-    if is_clearly_good(analysis):
+    if is_clearly_good(decision.record, analysis):
         return decision.changed(reason=Reason.LOOKS_GOOD)
     return decision.then(Learn("spam", source))
 
