@@ -6,9 +6,9 @@ from email._parseaddr import AddressList
 
 import pytest
 
+from imapspam.store.former_identities import former_identities
 from imapspam.text.addresses import addresses_in
 from imapspam.text.envelope import read_envelope
-from imapspam.text.former_identities import former_identities
 from imapspam.text.headers import split_message
 
 

@@ -1,8 +1,6 @@
 """A second machine on the same mailbox, and an old backup."""
 
-import gzip
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -102,35 +100,6 @@ def test_two_claims_at_once_are_settled_at_the_next_pass(new_box):
     box.relay.after = lambda command: None
     box.run()
     assert box.user.where(spam(1)) == ["junk"]
-
-
-def test_mail_stored_under_format_1_keeps_its_lesson_and_protection(new_box):
-    """The fixture's rescue is given the identity that format 1 computed for a raw GBK subject."""
-    box = new_box()
-    box.database.parent.mkdir(parents=True)
-    stored = Path(__file__).parent / "fixtures/format-1.sqlite3.gz"
-    box.database.write_bytes(gzip.decompress(stored.read_bytes()))
-    [(identity,)] = box.sql("SELECT identity FROM messages WHERE state = 'rescued'")
-    for table in ("messages", "copies", "lessons", "documents"):
-        box.sql(
-            f"UPDATE {table} SET identity = ? WHERE identity = ?",
-            "8e7ebb6ad01d9a08f1086d762102406c",
-            identity,
-        )
-    box.user.deliver(*many(good, 3), flags=[SEEN])
-    box.configure({"block": ["spam.example"]})
-    box.once()
-    before = box.status()
-    rescued = spam(1, Subject="SUBJECT")
-    rescued = rescued._replace(
-        raw=rescued.raw.replace(b"SUBJECT", "本公司代开各类发票".encode("gbk"))
-    )
-    box.user.deliver(rescued, spam(2))
-    box.run()
-    assert (box.user.where(rescued), box.user.where(spam(2))) == (["inbox"], ["junk"])
-    box.user.drag(rescued, "inbox", "junk")
-    box.run()
-    assert (box.status()["spam"], box.status()["ham"]) == (before["spam"] + 1, before["ham"] - 1)
 
 
 @pytest.mark.parametrize("profile", ["dovecot", "netease"])

@@ -9,10 +9,9 @@ from imapspam.files.sources import Source, read_message
 from imapspam.loading import loading
 from imapspam.scoring.verdict import Label, Totals
 from imapspam.store.database import locked, open_database
+from imapspam.store.former_identities import BEGAN_AS_FORMAT_1, adopt, former_identities
 from imapspam.store.lessons import Lessons
 from imapspam.store.records import Lesson, Origin
-from imapspam.store.renaming import BEGAN_AS_FORMAT_1, adopt
-from imapspam.text.former_identities import former_identities
 from imapspam.text.headers import split_message
 
 

@@ -13,6 +13,8 @@ from imapspam.store.records import Copy, Cursor, Lesson, Mover, Protection, Reco
 from imapspam.text.provenance import Envelope
 
 MAILBOX = Note("mailbox", str, "")  # the user name and host that the UIDs belong to
+# The messages that an earlier version read, in the order in which they are to be read again.
+OUTDATED: Note[list[str]] = Note("outdated", list[str], [])
 
 Contact = Literal["own", "recipient", "message-id"]
 

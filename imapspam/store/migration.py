@@ -39,6 +39,7 @@ def from_format_2(connection: Connection, began_as: int) -> None:
     connection.execute("DELETE FROM notes WHERE key = 'history'")
     _fit(connection, documents)
     ledger_from_format_2(connection)
+    _list_outdated(connection)
     connection.execute("PRAGMA user_version = 3")
 
 
@@ -107,3 +108,15 @@ def _fit(connection: Connection, documents: dict[str, Document]) -> None:
     for key, value in notes.items():
         text = msgspec.json.encode(value).decode()
         connection.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, text))
+
+
+def _list_outdated(connection: Connection) -> None:
+    """What the user has corrected comes first, and then the newest mail."""
+    query = (
+        "SELECT identity FROM (SELECT identity FROM documents"
+        " UNION SELECT identity FROM messages WHERE protection = 'all')"
+        " LEFT JOIN messages USING (identity)"
+        " ORDER BY protection = 'all' OR mover = 'user' DESC, received_at DESC, identity"
+    )
+    outdated = msgspec.json.encode([identity for (identity,) in connection.execute(query)])
+    connection.execute("INSERT INTO notes VALUES ('outdated', ?)", (outdated.decode(),))

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from imapspam.imap.mailbox import Mailbox
 from imapspam.imap.wire import Row
 from imapspam.store.database import Database
-from imapspam.store.ledger import Contact
+from imapspam.store.former_identities import BEGAN_AS_FORMAT_1, adopt, former_identities
+from imapspam.store.ledger import OUTDATED, Contact
 from imapspam.store.readiness import OWN_SERVERS
-from imapspam.store.renaming import BEGAN_AS_FORMAT_1, adopt
 from imapspam.sync.unreadable import Unreadable
 from imapspam.text.envelope import envelope_of, quoted_message_ids, read_sent
-from imapspam.text.former_identities import former_identities
 from imapspam.text.headers import split_message
 from imapspam.text.provenance import Envelope
 
@@ -31,7 +30,8 @@ class HeaderReader:
         self._unreadable, self._folder = unreadable, folder
 
     def envelopes(self, uids: Collection[int], with_bounces: bool) -> list[tuple[Row, Envelope]]:
-        has_former = BEGAN_AS_FORMAT_1.read(self._database)
+        # Once the upgrade has finished, every message on the server has today's identity.
+        has_former = BEGAN_AS_FORMAT_1.read(self._database) and OUTDATED.read(self._database)
         own_servers = OWN_SERVERS.read(self._database)
 
         def read(raw: bytes) -> tuple[Envelope, set[str]]:

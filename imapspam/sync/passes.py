@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from imapspam.config import Account, Filter
 from imapspam.imap.mailbox import Mailbox
 from imapspam.store.database import Database
-from imapspam.store.ledger import MAILBOX, Ledger
+from imapspam.store.ledger import MAILBOX, OUTDATED, Ledger
 from imapspam.store.readiness import MIN_HAM, missing_lessons, read_totals
 from imapspam.store.records import IN_JUNK, State, Task
 from imapspam.sync import moving, observing, schedule
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from imapspam.sync.downloading import Downloader
 
 MAX_ROUNDS = 5
+READ_AGAIN_AT_ONCE = 1000  # messages in each pass after an upgrade
 
 Decisions = Mapping[str, Decision]
 
@@ -60,6 +61,8 @@ class Pass:
     def run(self, after_deaths: bool = False) -> None:
         """After passes that died, it reads one message at a time to set the cause aside."""
         self._unreadable.suspects_all = after_deaths
+        if outdated := OUTDATED.read(self.database):
+            self._read_again(outdated)
         self._rounds(with_tasks=True)
 
     def catch_up(self) -> None:
@@ -92,6 +95,14 @@ class Pass:
         if not identities:
             return {}
         return self.downloader(seen).documents(self.database, identities, self._progress)
+
+    def _read_again(self, outdated: list[str]) -> None:
+        from imapspam.sync.upgrading import read_again  # only an upgrade needs it
+
+        self.catch_up()  # so that mail which has moved is found
+        some = set(outdated[:READ_AGAIN_AT_ONCE])
+        read_again(self.database, self.downloader(self.look_at(some)).messages(some), len(some))
+        OUTDATED.write(self.database, outdated[READ_AGAIN_AT_ONCE:])
 
     def _rounds(self, with_tasks: bool) -> None:
         self._transferred.clear()

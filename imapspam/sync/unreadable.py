@@ -29,6 +29,7 @@ class Unreadable:
         }
         self._failures = dict(self._stored)
         self.suspects_all = False  # passes keep dying, and any message may be the cause
+        self._has_told = False
 
     def is_resting(self, folder: str, uid: int) -> bool:
         _, retry_at = self._failures.get((folder, uid), (0, -1))
@@ -86,8 +87,9 @@ class Unreadable:
             if retry_at > self._now - FORGOTTEN_AFTER
         }
         # A pass that died could not tell of its message, so the one that gets through does.
-        told = {p for p in self._stored if not (self.suspects_all and self._is_fatal(p))}
-        new, self.suspects_all = sorted(self._failures.keys() - told), False
+        is_news = self.suspects_all and not self._has_told
+        told = {place for place in self._stored if not (is_news and self._is_fatal(place))}
+        new, self._has_told = sorted(self._failures.keys() - told), True
         if self._failures != self._stored:
             self._write(self._failures)
         return _warnings(new)

@@ -64,6 +64,10 @@ class Envelope(Struct, frozen=True, omit_defaults=True):
         """Until this is applied, `authenticated` and `established` are only claims."""
         return replace(self, provenance=self.provenance.believing(own_servers))
 
+    def for_ledger(self) -> "Envelope":
+        """Keeps one reference, which shows that it is a reply. The rest would only take room."""
+        return replace(self, replies_to=self.replies_to[-1:])
+
     @property
     def authenticated(self) -> bool:
         return self.provenance.authenticated

@@ -6,8 +6,6 @@ conclusions.py makes the second half.
 
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from imapspam.imap.folders import Role
 from imapspam.store.records import (
     DAY,
@@ -69,10 +67,8 @@ def record_of(
     envelope: Envelope, date: float, state: State, reason: Reason, context: Context
 ) -> Record:
     is_reply = not context.sent_ids.isdisjoint(envelope.replies_to)
-    envelope = replace(envelope, replies_to=envelope.replies_to[-1:])  # the rest only take room
-    return Record(
-        envelope.identity, envelope, state, reason, date, context.now, context.now, is_reply
-    )
+    now = context.now
+    return Record(envelope.identity, envelope.for_ledger(), state, reason, date, now, now, is_reply)
 
 
 def _new_record(sighting: Sighting, state: State, reason: Reason, context: Context) -> Record:

@@ -1,21 +1,45 @@
-"""The identities that a message may have in a database that began as format 1.
+"""Recognises a message by the identity that it has in a database that began as format 1.
 
 That format took the sender and date from Python's parsers, and the subject from a guess at its
 charset. The guess cannot be repeated, so every answer that it could have given is tried.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 from email import utils
 from itertools import product
 
+from imapspam.store.database import Database
+from imapspam.store.notes import Note
 from imapspam.text.addresses import sender_of
 from imapspam.text.headers import Headers
 from imapspam.text.identity import decoded, digest, pieces_of, was_mailed
 
+BEGAN_AS_FORMAT_1 = Note("began_as_format_1", bool, False)
+
+_TABLES = ("messages", "copies", "lessons", "documents")
 _GUESSED_CHARSETS = (
     *("utf-8", "gb18030", "big5hkscs", "hz", "cp1252", "cp1250", "cp1251", "koi8-r"),
     *("cp932", "euc_jis_2004", "iso2022_jp_2", "cp949", "utf-16-le"),
 )
+
+
+def adopt(database: Database, identity: str, former: Collection[str]) -> None:
+    """Renames the message that has one of the `former` identities, unless `identity` is known."""
+    if not set(former) - {identity}:
+        return
+    stored = {
+        row[0]
+        for table in _TABLES
+        for row in database.among(
+            f"SELECT identity FROM {table} WHERE identity IN", (identity, *former)
+        )
+    }
+    if stored and identity not in stored:
+        with database.transaction():
+            for table in _TABLES:
+                query = f"UPDATE {table} SET identity = ? WHERE identity = ?"
+                database.rows(query, identity, min(stored))
 
 
 def former_identities(headers: Headers, body: bytes) -> set[str]:
