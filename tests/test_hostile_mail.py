@@ -10,7 +10,7 @@ from imapspam.files.sources import as_mail
 from imapspam.text.tokens import tokenize
 from tests.test_reading import message, multipart
 
-MAX_CPU_SECONDS, MAX_MEMORY_BYTES = 60, 700 << 20
+MAX_CPU_SECONDS, MAX_MEMORY_BYTES = 25, 700 << 20
 
 
 def styled(sheet, body="<div class=a>x" * 3900):
@@ -24,6 +24,25 @@ def signed(der):
 def hostile_mail():
     yield "ancestors", styled("[x] div div div{color:red}" * 4000)
     yield "siblings", styled("[x] ~ p ~ p{color:red}" * 4000, "<p>x" * 3900)
+    widths = ",".join(f"(min-width:{n}px)" for n in range(900, 2000, 70))
+    many = ",".join("p" * 55_000)
+    yield "long media lists", styled(f"@media {widths}{{" * 3 + many + "{color:#fff}", "<p>x")
+    yield "many selectors", styled(f"{many}{{color:#fff}}", "<p>x" * 3900)
+    yield (
+        "counted siblings",
+        styled(
+            "".join(f"p:nth-last-of-type({n}n) ~ p{{opacity:0}}" for n in range(3000)),
+            "<p>x" * 3900,
+        ),
+    )
+    yield (
+        "long attributes",
+        styled(
+            "".join(f"[a*={'a' * 40}{n}]{{opacity:0}}" for n in range(1000)),
+            f"<p a={'a' * 50_000}>x",
+        ),
+    )
+    yield "comments", styled("[x] ~ p{opacity:0}", "<p x>" + "<!>" * 30_000 + "<p>x")
     yield "nested selectors", styled(":not(" * 20 + "x" + " div)" * 20 + "{color:red}")
     yield "long values", styled("".join(f"*{{--a{n}:{'x' * 2000}}}" for n in range(50)))
     doubling = "".join(f"--a{n + 1}:var(--a{n}) var(--a{n});" for n in range(12))

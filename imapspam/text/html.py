@@ -1,13 +1,16 @@
-"""HTML as its reader sees it."""
+"""HTML as its reader sees it.
+
+Most of a page is plainly shown. So selectolax finds the elements whose styles could hide text,
+and only the text inside those has its look worked out.
+"""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from imapspam.text.looks import STYLED_TAGS, Look, appearance
-from imapspam.text.sheets import inlined, sheets_by_screen
+from imapspam.text import css
+from imapspam.text.looks import HIDING_TAGS, Look, implied_declarations, look_of, may_hide
 
 # Tree building is quadratic in the nesting depth, and in the attributes of one tag.
 MAX_TAGS, MAX_SOURCE_CHARACTERS = 4000, 120_000
@@ -19,18 +22,19 @@ _BULK = re.compile(
     r"(?is)<script\b.*?(?:</script[^>]{0,9}>|\Z)|<!--.*?(?:-->|\Z)|;base64,[\w+/=\s]+"
 )
 _SHEET = re.compile(r"(?is)(<style\b.*?(?:</style[^>]{0,9}>|\Z))")
-_DOCTYPE = re.compile(r"(?i)\s*<!doctype")
-_TAG = re.compile(r"(</?[a-zA-Z][a-zA-Z0-9]{0,15})")
+_VARIABLE = re.compile(r"\(\s*--")
+_TAG = re.compile(r"(</?[a-zA-Z][a-zA-Z0-9]{0,15}|<[!?/])")
 _FORMATTING = {
     *("a", "b", "i", "s", "u", "big", "code", "em", "font", "nobr", "small", "strike", "strong"),
     "tt",
 }
+_FORMATTING_IN_SELECTOR = re.compile(rf"(?i)(?<![^\s>+~(])(?:{'|'.join(_FORMATTING)})(?![\w-])")
 _BREAKS_WORDS = {
     *("p", "div", "br", "hr", "td", "th", "tr", "table", "caption", "li", "ul", "ol", "dt", "dd"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "center", "section", "article"),
     *("header", "footer", "nav", "aside", "main", "address", "figure", "form", "option", "button"),
 }
-_NEVER_SHOWN = ["script", "style", "title", "noembed", "noframes", "iframe"]
+_NEVER_SHOWN = {"script", "style", "title", "noembed", "noframes", "iframe"}
 _RENAMED = "-plain"
 
 
@@ -41,101 +45,146 @@ class Page(NamedTuple):
     links: list[str]
 
 
-class _View(NamedTuple):
-    """A page on one screen. What is hidden is given by its position in the lists."""
-
-    texts: list[str]
-    gaps: dict[int, str]  # what is seen in place of each hidden text
-    links: list[str]
-    hidden_links: set[int]
+class _Source(NamedTuple):
+    markup: str
+    tags: list[str]  # each name once
+    tag_count: int
+    is_renamed: bool
 
 
-def read_html(source: str) -> Page:
-    source, tags, renamed = _prepared(source)
-    tree = LexborHTMLParser(source)
-    has_doctype = bool(_DOCTYPE.match(source))
-    desktop, *phone = sheets_by_screen(tree, has_doctype, renamed) if "style" in tags else [""]
-    if desktop:
-        tree = LexborHTMLParser(inlined(source, desktop))
-    texts, gaps, links, hidden_links = _view(tree)
-    if phone and (gaps or hidden_links):  # what either screen shows is seen
-        on_phone = _view(LexborHTMLParser(inlined(source, phone[0])))
-        gaps = {position: gap for position, gap in gaps.items() if position in on_phone.gaps}
-        hidden_links &= on_phone.hidden_links
-    hidden = " ".join([texts[position] for position in gaps])
-    for position, gap in gaps.items():
-        texts[position] = gap
-    links = [link for position, link in enumerate(links) if position not in hidden_links]
-    return Page("".join(texts), hidden, tags, links)
+def read_html(markup: str) -> Page:
+    source = _prepared(markup)
+    tree = LexborHTMLParser(source.markup)
+    rules = _rules_of(tree, source.is_renamed) if "style" in source.tags else []
+    tree.strip_tags(list(_NEVER_SHOWN.intersection(source.tags)), recursive=True)
+    matcher = css.Matcher(tree, len(source.markup), source.tag_count)
+    texts, links = _inside(_suspects(tree, source.tags, rules, matcher))
+    for screen in css.SCREENS:  # what either screen shows is seen
+        if texts or links:
+            looks = _Looks(matcher.blocks_on(screen, rules))
+            gaps = [(node, looks.of(node.parent).gap()) for node in texts]
+            texts = [node for node, gap in gaps if gap is not None]
+            links = [node for node in links if looks.of(node).removed]
+    hidden = " ".join([node.text_content or "" for node in texts])
+    for node in texts:
+        node.replace_with(looks.of(node.parent).gap() or "")
+    return Page(tree.root.text() if tree.root else "", hidden, source.tags, _links(tree, links))
 
 
-def _prepared(source: str) -> tuple[str, list[str], dict[str, str]]:
-    """Cuts a page to the limits, and puts a space before each block.
-
-    Also returns the names of its tags, and the new names of those that had to be renamed.
-    """
-    if len(source) > MAX_SOURCE_CHARACTERS:
-        source = _shortened(source)
-    pieces = _TAG.split(source, MAX_TAGS + 1)[: 2 * MAX_TAGS + 1]  # text, tag start, text, ...
+def _prepared(markup: str) -> _Source:
+    """Cuts a page to the limits, and puts a space before each block."""
+    if len(markup) > MAX_SOURCE_CHARACTERS:
+        markup = _shortened(markup)
+    if _VARIABLE.search(markup):  # twice, since one variable may hold another
+        markup = css.with_variables_filled_in(css.with_variables_filled_in(markup))
+        markup = markup[: 2 * MAX_SOURCE_CHARACTERS]
+    pieces = _TAG.split(markup, MAX_TAGS + 1)[: 2 * MAX_TAGS + 1]  # text, tag start, text, ...
     starts = pieces[1::2]
-    names = {start: start.lstrip("</").lower() for start in dict.fromkeys(starts)}
-    formatting = sum(
-        starts.count(start)
-        for start, name in names.items()
-        if name in _FORMATTING and start[1] != "/"
+    names = {start: start.lstrip("</!?").lower() for start in dict.fromkeys(starts)}
+    opening = [start for start, name in names.items() if name in _FORMATTING and "/" not in start]
+    formatting = sum(map(starts.count, opening))
+    is_risky = formatting > 0 and (
+        formatting * len(starts) > MAX_COPIED_ELEMENTS
+        or len(markup) * len(starts) > MAX_COPIED_CHARACTERS
     )
-    is_risky = formatting * len(starts) > MAX_COPIED_ELEMENTS or (
-        formatting and len(source) * len(starts) > MAX_COPIED_CHARACTERS
-    )
-    # Mail runs no scripts, so what is in `noscript` is shown.
-    renamed = {name: name + _RENAMED for name in ("noscript", *(_FORMATTING if is_risky else ()))}
-    rewritten = {start: _rewritten(start, name, renamed) for start, name in names.items()}
+    rewritten = {start: _rewritten(start, name, is_risky) for start, name in names.items()}
     pieces[1::2] = map(rewritten.__getitem__, starts)
-    return "".join(pieces), list(dict.fromkeys(names.values())), renamed
+    tags = [name for name in dict.fromkeys(names.values()) if name]
+    return _Source("".join(pieces), tags, len(starts), is_risky)
 
 
-def _shortened(source: str) -> str:
+def _shortened(markup: str) -> str:
     """Drops what takes room but is not text. Style sheets are set aside, with a limit apart."""
-    pieces = _SHEET.split(source)
+    pieces = _SHEET.split(markup)
     page = " ".join(_BULK.sub("", "".join(pieces[::2])).split())
     sheets = " ".join("".join(pieces[1::2]).split())
     return page[:MAX_SOURCE_CHARACTERS] + sheets[:MAX_SOURCE_CHARACTERS]
 
 
-def _rewritten(tag_start: str, name: str, renamed: dict[str, str]) -> str:
-    if name in renamed:
+def _rewritten(tag_start: str, name: str, is_risky: bool) -> str:
+    if is_risky and name in _FORMATTING:
         return tag_start + _RENAMED
     return f" {tag_start}" if name in _BREAKS_WORDS else tag_start
 
 
-def _view(tree: LexborHTMLParser) -> _View:
-    view = _View([], {}, [], set())
-    tree.strip_tags(_NEVER_SHOWN, recursive=True)
-    # For each element that is open: its children that are yet to be seen, its look and its gap.
-    stack: list[tuple[Iterator[LexborNode], Look, str | None]] = []
-    stack.append((iter([tree.root] if tree.root else []), Look(), None))
-    while stack:
-        children, look, gap = stack[-1]
-        for node in children:
-            text = node.text_content
-            if text is not None:
-                if gap is not None and not text.isspace():
-                    view.gaps[len(view.texts)] = gap
-                view.texts.append(text)
-                continue
-            tag, attributes = node.tag or "", node.attributes
-            if attributes or tag in STYLED_TAGS:
-                look, gap = appearance(tag.removesuffix(_RENAMED), attributes, look)
-                if (
-                    link := attributes.get("href")
-                    or attributes.get("src")
-                    or attributes.get("action")
-                ):
-                    if look.removed and "href" in attributes:
-                        view.hidden_links.add(len(view.links))
-                    view.links.append(link)
-            stack.append((node.iter(include_text=True), look, gap))
-            break
-        else:
-            stack.pop()
-    return view
+def _rules_of(tree: LexborHTMLParser, is_renamed: bool) -> list[css.Rule]:
+    sheets = [(node.text(), node.attrs.sget("media")) for node in tree.tags("style")]
+    rules = [rule for sheet, media in sheets for rule in css.rules_in(sheet, media)]
+    if not is_renamed:
+        return rules
+    return [css.Rule(_renamed(selector), block, screens) for selector, block, screens in rules]
+
+
+def _renamed(selector: str) -> str:
+    selector = _FORMATTING_IN_SELECTOR.sub(lambda tag: tag[0] + _RENAMED, selector)
+    return selector.replace(":link", "[href]")
+
+
+def _suspects(
+    tree: LexborHTMLParser, tags: list[str], rules: list[css.Rule], matcher: css.Matcher
+) -> list[LexborNode]:
+    """Returns the elements whose own styles could help to hide text on a desktop."""
+    found = [node for node in tree.css("[style]") if may_hide(node.attrs.sget("style"))]
+    old_fashioned = ["[hidden],[bgcolor],[color],[text]", *HIDING_TAGS.intersection(tags)]
+    for node in tree.css(",".join(old_fashioned)):
+        if may_hide(implied_declarations(_tag_of(node), node.attributes)):
+            found.append(node)
+    hiding = (rule for rule in rules if css.DESKTOP in rule.screens and may_hide(rule.block))
+    for selector in dict.fromkeys(rule.selector for rule in hiding):
+        found += matcher.select(selector).values()
+    return found
+
+
+def _inside(elements: list[LexborNode]) -> tuple[list[LexborNode], list[LexborNode]]:
+    """Returns the texts and the links in some elements, which may lie inside one another."""
+    texts, links, seen = [], [], set()
+    while elements:
+        element = elements.pop()
+        if element.mem_id in seen:
+            continue
+        seen.add(element.mem_id)
+        if "href" in element.attrs:
+            links.append(element)
+        for node in element.iter(include_text=True, skip_empty=True):
+            if node.is_element_node:
+                elements.append(node)
+            elif (node.text_content or "").strip():
+                texts.append(node)
+    return texts, links
+
+
+class _Looks:
+    """Works out the looks of elements on one screen, each from that of its parent."""
+
+    def __init__(self, blocks: dict[int, list[str]]) -> None:
+        self._blocks = blocks
+        self._known: dict[int, Look] = {}
+
+    def of(self, node: LexborNode | None) -> Look:
+        unknown = []
+        while node and node.is_element_node and node.mem_id not in self._known:
+            unknown.append(node)
+            node = node.parent
+        look = (node and self._known.get(node.mem_id)) or Look()
+        for element in reversed(unknown):
+            tag, attributes = _tag_of(element), element.attributes
+            blocks = (
+                implied_declarations(tag, attributes),
+                *self._blocks.get(element.mem_id, ()),
+                attributes.get("style") or "",
+            )
+            self._known[element.mem_id] = look = look_of(tag, blocks, look)
+        return look
+
+
+def _tag_of(element: LexborNode) -> str:
+    return (element.tag or "").removesuffix(_RENAMED)
+
+
+def _links(tree: LexborHTMLParser, hidden: list[LexborNode]) -> list[str]:
+    left_out = {node.mem_id for node in hidden}
+    shown = [
+        node.attrs for node in tree.css("[href],[src],[action]") if node.mem_id not in left_out
+    ]
+    links = [found.get("href") or found.get("src") or found.get("action") for found in shown]
+    return list(filter(None, links))
