@@ -53,14 +53,13 @@ def words(raw):
     return tokenize(raw).words
 
 
-@pytest.mark.parametrize(
-    "label", ["", "gb2312", "x-gbk", "cp936", "big5", "utf-8", "nonsense", "hex"]
-)
+@pytest.mark.parametrize("label", ["", "cp936", "nonsense", "hex"])
 @pytest.mark.parametrize(
     ("text", "charset"),
     [(CHINESE, "gbk"), (CHINESE, "utf-8"), (TRADITIONAL, "big5"), (TRADITIONAL, "gbk")],
+    ids=["gbk", "utf-8", "big5", "traditional gbk"],
 )
-def test_chinese_is_read_under_a_label_that_does_not_fit(text, charset, label):
+def test_chinese_is_read_without_a_label_that_browsers_know(text, charset, label):
     data = text.encode(charset)
     encoded_word = f"=?{label}?B?".encode() + base64.b64encode(data) + b"?="
     for subject in (data, encoded_word):
@@ -73,13 +72,12 @@ def test_chinese_is_read_under_a_label_that_does_not_fit(text, charset, label):
     ("text", "charset", "label", "word"),
     [
         ("朱镕基总理的讲话全文如下", "gbk", "gb2312", "朱镕基"),
-        (CHINESE, "hz", "hz-gb-2312", "订阅"),
         (CHINESE, "utf-16", "utf-16", "订阅"),
-        (CHINESE, "utf-7", "utf-7", "订阅"),
+        (CHINESE, "utf-8-sig", "iso-8859-1", "订阅"),
         ("Un café crème, s'il vous plaît", "cp1252", "us-ascii", "café"),
         ("I don’t know", "cp1252", "iso-8859-1", "don't"),
         ("Viele Grüße aus Köln", "cp850", "cp-850", "grüße"),
-        ("本日のｾｰﾙの案内です", "iso2022_jp_ext", "iso-2022-jp", "セール"),
+        ("本日のセールの案内です", "iso2022_jp", "", "セール"),
         ("Добрый день, высылаю отчёт за месяц", "koi8-r", "", "высылаю"),
     ],
 )
@@ -95,12 +93,21 @@ def test_damaged_bytes_are_read_without_complaint(capfd, charset):
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("content_type", ["text/plain", "multipart/related; boundary=absent"])
-def test_text_without_a_label_takes_that_of_an_east_asian_subject(content_type):
-    cut_inside_a_character = CHINESE.encode("gbk")[:-1] + b"\n"
-    subject = b"=?gb2312?B?tqnUxA==?="
-    for body in (cut_inside_a_character, CHINESE.encode()):
-        assert "网络安全" in words(message(body, content_type, subject=subject))
+@pytest.mark.parametrize(
+    ("data", "label", "word"),
+    [
+        ("贷款".encode("gbk"), "gb2312", "贷款"),
+        ("賺錢".encode("gbk"), "GB2312", "赚钱"),
+        ("ฟรี".encode("cp874"), "windows-874", "ฟรี"),
+        ("חינם".encode("iso8859-8"), "iso-8859-8-i", "חינם"),
+        # The circled digit one is an extension that Python's codec lacks.
+        (b"\x1b$B-!" + "これからの予定です".encode("iso2022_jp")[3:], "iso-2022-jp", "予定"),
+    ],
+)
+def test_short_text_is_read_as_its_label_says(data, label, word):
+    subject = f"=?{label}?B?".encode() + base64.b64encode(data) + b"?="
+    tokens = tokenize(message(data, f"text/plain; charset={label}", subject=subject))
+    assert word in tokens.words and f"subject:{word}" in tokens.headers
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def _decoded(data: bytes) -> str:
         return data.decode()
     from imapspam.text.charsets import to_text
 
-    return to_text(data, "utf-8")
+    return to_text(data)
 
 
 def from_settings(settings: dict[str, Any], path: Path) -> Config:

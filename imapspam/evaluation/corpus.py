@@ -25,7 +25,7 @@ def read_index(index: Path, limit: int | None = None) -> list[Entry]:
             raise UsageError(
                 Phrase("{index} is over 256 MB, so it is no index; check the path", index=index)
             )
-        lines = to_text(index.read_bytes(), "utf-8").splitlines()
+        lines = to_text(index.read_bytes()).splitlines()
     except OSError as error:
         raise UsageError(
             Phrase(

@@ -19,7 +19,7 @@ _ESCAPE = re.compile(r"\\([nN,;\\])")
 
 def invitation_texts(content: bytes, charset: str) -> list[str]:
     """Returns the title, description, place, organiser and links. Any of them may be HTML."""
-    text = to_text(_FOLD.sub(b"", content), charset or "utf-8")  # a fold may split a character
+    text = to_text(_FOLD.sub(b"", content), charset)  # a fold may split a character
     texts = []
     for parameters, value in _SHOWN_PROPERTY.findall(text):
         if "base64" not in parameters.lower():

@@ -19,7 +19,6 @@ MAX_UNSHOWN_WORDS = 50
 _LOOKS_LIKE_HTML = re.compile(r"(?i)<(?:!doctype html|html|body|table|div|font|a href)\b")
 _HTML_START_CHARACTERS = 300
 _TAG = re.compile(r"(?i)<(?:a href|br|p|div|span|b|html)\b")
-_EAST_ASIAN_LABEL = re.compile(r"(?i)=\?((?:gb|big5|shift.jis|euc|ks_c)[\w-]*)\?")
 
 
 @dataclass
@@ -51,7 +50,7 @@ def _add_part(mail: Mail, part: Part) -> None:
         _add_text(mail, _tidied("\n".join(text for text in texts if not _TAG.search(text))))
         _add_page(mail, "<p>".join(filter(_TAG.search, texts)))
         return
-    text = to_text(part.content, part.charset or _label_of_subject(mail.headers))
+    text = to_text(part.content, part.charset)
     if part.kind is Kind.HTML or _LOOKS_LIKE_HTML.search(text, 0, _HTML_START_CHARACTERS):
         _add_page(mail, text)
     elif part.filename and "\0" in text:
@@ -60,12 +59,6 @@ def _add_part(mail: Mail, part: Part) -> None:
         text = _tidied(text)
         if not (part.is_alternative and mail.pages and _is_decoy(text, mail.text)):
             _add_text(mail, text)
-
-
-def _label_of_subject(headers: Headers) -> str:
-    """East Asian mailers often name their charset only in the subject."""
-    found = _EAST_ASIAN_LABEL.search(headers.raw("subject"))
-    return found[1] if found else ""
 
 
 def _add_page(mail: Mail, source: str) -> None:
