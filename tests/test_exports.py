@@ -127,6 +127,18 @@ def test_classify_scores_all_that_exists_under_its_number_in_the_file():
     assert paths == [f"box#{number}" for number in range(2, 10)]
 
 
+@pytest.mark.parametrize("separator", [b"From 17@xxx", b"From MAILER-DAEMON ", b"From "])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_an_mbox_whose_separators_have_no_date(separator, line_end):
+    letter = b"From Lisbon\r\nPS: a line of the body\r\nand another\r\n"
+    folded = b"Received: by a\r\n\twith b\r\n"
+    messages = (mail("one") + letter, folded + mail("two"), mail("three"))
+    box = b"".join(separator + b"\r\n" + message + b"\r\n" for message in messages)
+    write({"box": box.replace(b"\r\n", line_end)})
+    assert "read 3 messages" in cli("train", "--ham", "box").out
+    assert {"one", "two", "three"} <= learned()
+
+
 def test_a_maildir_with_visible_subfolders():
     for folder, word in (("md", "inbox"), ("md/Work", "filed"), ("md/Junk", "a"), ("md/.X", "b")):
         mailbox.Maildir(folder).add(mail(word))

@@ -31,11 +31,13 @@ HEAD_BYTES = 8192  # of a file or a message, from which its kind and its labels 
 MAX_EXPANSION = 50  # of gzip files, beyond the size of one message; mail shrinks about fivefold
 
 _MBOX_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*From ")
-# A date and then a header must follow, since not every program escapes "From " in a body.
-_MBOX_SEPARATOR = re.compile(
-    rb"From (?<=[\r\n]From )(?:\S{1,200} [^\r\n]{0,80}(?:\d\d:\d\d|\d{4})[^\r\n]{0,40}|-? ?)"
-    rb"(?:\r\n?|\n)[!-9;-~]{1,76}:"
-)
+# Not every program escapes "From " in a body. So a separator has a date and a header after it, or
+# else a single word and two headers.
+_LINE_END, _FIELD_NAME = rb"(?:\r\n?+|\n)", rb"[!-9;-~]{1,76}:"
+_DATED = rb"(?:\S{1,200} [^\r\n]{0,80}(?:\d\d:\d\d|\d{4})[^\r\n]{0,40}|-? ?)" + _LINE_END
+_FIELD = _FIELD_NAME + rb"[^\r\n]*+(?:%b[ \t][^\r\n]*+)*+%b" % (_LINE_END, _LINE_END)
+_UNDATED = rb"\S{1,200} *" + _LINE_END + _FIELD
+_MBOX_SEPARATOR = re.compile(rb"From (?<=[\r\n]From )(?:%b|%b)%b" % (_DATED, _UNDATED, _FIELD_NAME))
 _MAIL_START = re.compile(
     rb"(?i)(?:\xef\xbb\xbf)?\s*+(?:[!-9;-~]{1,76}[ \t]*:(?s:.*?)[\r\n])?"
     rb"(?:from|to|subject|received|return-path|delivered-to|message-id|content-type)[ \t]*:"

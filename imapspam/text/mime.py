@@ -108,19 +108,19 @@ def _boundaries(headers: Headers, body: bytes) -> set[bytes]:
 
 def leaves(headers: Headers, body: bytes) -> list[Part]:
     """Returns the parts of a message in order, without the multiparts that hold them."""
-    return [part for part in islice(_walk(headers, body, 0, False), MAX_PARTS) if part]
+    return [part for part in islice(_walk(headers, body, 0), MAX_PARTS) if part]
 
 
-def _walk(headers: Headers, body: bytes, depth: int, is_alternative: bool) -> Iterator[Part | None]:
+def _walk(headers: Headers, body: bytes, depth: int, outer_type: str = "") -> Iterator[Part | None]:
     """Yields None for each multipart, so that those count against the limit too."""
-    content_type, filename = _content_type(headers), _filename(headers)
+    default_type = "message/rfc822" if outer_type == "multipart/digest" else "text/plain"
+    content_type, filename = _content_type(headers, default_type), _filename(headers)
     if depth < MAX_DEPTH and content_type.startswith("multipart/"):
         sections = _sections(body, headers.parameter("content-type", "boundary"))
         if sections:
             yield None
-            has_alternatives = content_type == "multipart/alternative"
             for section in sections:
-                yield from _walk(*split_part(section), depth + 1, has_alternatives)
+                yield from _walk(*split_part(section), depth + 1, content_type)
             return
     kind = _kind(headers, content_type, filename)
     encoding = headers.raw("content-transfer-encoding").strip('"; ').lower()
@@ -130,18 +130,19 @@ def _walk(headers: Headers, body: bytes, depth: int, is_alternative: bool) -> It
         inner_headers, inner_body = split_message(content)
         subject = inner_headers.text("subject").encode()
         yield Part(Kind.PLAIN, content_type, "utf-8", "", filename, subject, False)
-        yield from _walk(inner_headers, inner_body, depth + 1, False)
+        yield from _walk(inner_headers, inner_body, depth + 1)
     elif kind is Kind.SIGNED:
         yield Part(kind, content_type, charset, encoding, filename, b"", False)
         if depth < MAX_DEPTH and (signed := _signed_content(content)):
-            yield from _walk(*split_message(signed), depth + 1, False)
+            yield from _walk(*split_message(signed), depth + 1)
     else:
+        is_alternative = outer_type == "multipart/alternative"
         yield Part(kind, content_type, charset, encoding, filename, content, is_alternative)
 
 
-def _content_type(headers: Headers) -> str:
+def _content_type(headers: Headers, default: str = "text/plain") -> str:
     declared = _CONTENT_TYPE.match(headers.raw("content-type").strip('"'))
-    return declared[0].lower() if declared else "text/plain"
+    return declared[0].lower() if declared else default
 
 
 def _filename(headers: Headers) -> str:
