@@ -162,6 +162,9 @@ FORMS = {
     "forwarded": multipart(
         b"Content-Type: message/rfc822\n\n" + message(ENCODED, encoding="base64")
     ),
+    "an untyped part of a digest": multipart(b"\n" + message(ENCODED, encoding="base64")).replace(
+        b"/mixed", b"/digest"
+    ),
     "forwarded as a file": multipart(
         message(
             base64.encodebytes(message(ENGLISH)), "application/octet-stream; name=a.eml", "base64"
@@ -297,6 +300,9 @@ def test_encoded_data_is_not_words(blob):
         ("δωρεάν πρoσφoρά", "δωρεάν προσφορά"),
         ("Log in to раураl for your ρrize and ϲash", "paypal prize cash"),
         ("ᴡɪɴɴᴇʀ pri\u0e31ze", "winner prize"),
+        ("ғʀᴇᴇ ɢɪғᴛ ᴏғ ᴛʜᴇ ǫᴜᴇᴇɴ", "free gift of queen"),
+        ("ғылым және бiлiм", "ғылым білім"),
+        ("Ꮪale of ѕhoeѕ", "sale shoes"),
     ],
 )
 def test_words_of_every_script(text, expected):

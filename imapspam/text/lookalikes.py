@@ -23,6 +23,15 @@ _TWINS = {
     "GREEK": ("αορνυικΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "aopvuikABEZHIKMNOPTYX"),
     "ARMENIAN": ("օսոհ", "ounh"),
 }
+# The other letters of those alphabets that pass for a Latin one, after Unicode's confusables.txt.
+# Writers of small capitals also borrow the Kazakh ғ, since few fonts have a small F.
+_RARER = {
+    "ɑɡɣɩɯʋͺͿγσϒϜϱϲϳϹϺЅЈѕјѡѴѵҮүһҽӀӏԁԌԛԜԝՍՏՕագզռց": "agyiwuiJyoYFpcjCMSJsjwVvYyheIidGqWwUSOwqqng",
+    "քᎠᎡᎢᎥᎩᎪᎫᎬᎳᎷᎻᎽᏀᏂᏃᏏᏒᏔᏕᏙᏚᏞᏟᏢᏦᏧᏳ": "fDRTiYAJEWMHYGhZbRWSVSLCPKdG",
+    "Ᏼᴑᴦꓐꓑꓒꓓꓔꓖꓗꓙꓚꓜꓝꓟꓠꓡꓢꓣꓦꓧꓪꓫꓬꓮꓰꓲꓳꓴ": "BorBPdDTGKJCZFMNLSRVHWXYAElOU",
+    "ғ": "f",
+}
+_RARER_TWINS = dict(zip("".join(_RARER), "".join(_RARER.values()), strict=True))
 # These pass only at a glance, so they are folded but have no say in which way.
 _NEAR_TWINS = {
     "CYRILLIC": ("мтипгьвн", "mtunrbbh"),
@@ -31,6 +40,7 @@ _NEAR_TWINS = {
 
 
 def fold_look_alikes(text: str) -> str:
+    text = text.replace("ǫᴜ", "qᴜ")  # there is no small capital Q
     if not _SUSPICIOUS.search(text):
         return text
     in_text = Counter(map(_script, filter(str.isalpha, text[:SAMPLE_CHARACTERS])))
@@ -84,10 +94,4 @@ def _latin_twin(letter: str) -> str | None:
         return latin[own.index(letter)]
     if capital := re.fullmatch("LATIN LETTER SMALL CAPITAL (.)", unicodedata.name(letter, "")):
         return capital[1]
-    if "А" <= letter <= "я":
-        return None  # the Russian alphabet is settled above, which saves loading the long table
-    from confusable_homoglyphs import confusables
-
-    twins = [twin["c"] for twin in confusables.confusables_data.get(letter, [])]
-    twin = next((twin for twin in twins if twin.isascii() and twin.isalpha()), None)
-    return "I" if twin == "l" and letter.isupper() else twin  # Unicode files capital I under l
+    return _RARER_TWINS.get(letter)
