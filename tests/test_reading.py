@@ -325,6 +325,12 @@ def test_a_document_does_not_depend_on_its_neighbours():
     assert make_documents([odd, ordinary])[1] == make_document(ordinary)
 
 
+def test_traditional_characters_are_folded_except_in_words_that_keep_them():
+    assert (
+        chinese.simplified("乾燥的頭髮，乾隆發財，a一目瞭然") == "干燥的头发，乾隆发财，a一目了然"
+    )
+
+
 def test_chinese_spread_out_by_marks_is_joined():
     assert {"订阅", "杂志"} <= words(message("请 订*阅*杂*志"))
 
