@@ -34,6 +34,8 @@ def _decode_base64(body: bytes) -> bytes:
 
 def _split_off_base64(body: bytes) -> tuple[bytes, bytes]:
     """Returns the digits of the leading lines that are base64, and the lines after them."""
+    if not body.translate(None, _BASE64 + b"\n") and b"\n\n" not in body.rstrip():
+        return body.replace(b"\n", b""), b""  # as nearly always
     lines = body.split(b"\n")
     encoded: list[bytes] = []
     started = False
