@@ -3,9 +3,11 @@
 import argparse
 import resource
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.common import as_delivered, entries, timed, write_index
+from benchmarks.speed import keep_bytecode_in
 from tests.support.box import PROGRAM, Box
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.user import SEEN
@@ -21,15 +23,18 @@ def seconds(command, **options):
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def repeated(corpus, label, count):
+    """A corpus may have too few messages, so they come again under another Received field."""
+    chosen = islice(cycle(entry for entry in corpus if entry.label == label), count)
+    return [
+        as_delivered(entry, f"Received: by mx.example.com id {number}\n")
+        for number, entry in enumerate(chosen)
+    ]
+
+
 def fill(box, corpus, size):
     """Gives the inbox `size` read messages, and learns as many of them as the model holds."""
-    good, spam = ([entry for entry in corpus if entry.label == label] for label in ("ham", "spam"))
-    # A corpus has too few good messages, so they come again under another Received field.
-    inbox = [
-        as_delivered(good[number % len(good)], f"Received: by mx.example.com id {number}\n")
-        for number in range(size)
-    ]
-    spam = [as_delivered(entry) for entry in spam[: size // 4]]
+    inbox, spam = repeated(corpus, "ham", size), repeated(corpus, "spam", size // 4)
     box.configure({"settle_days": 0}, port=box.server.port)
     for part in (slice(FIRST_RUN), slice(FIRST_RUN, None)):
         box.user.deliver(*spam[part], to="junk")
@@ -69,7 +74,7 @@ def measure(box, corpus, size):
         ["classify", corpus[-1].source.path],
         ["tokens", corpus[-1].source.path],
         ["train", f"--{corpus[-2].label}", corpus[-2].source.path],
-        ["evaluate", write_index(box.folder, corpus[:size])],
+        ["evaluate", write_index(box.folder, islice(cycle(corpus), size))],
     ):
         yield command[0], seconds(box.command(*command))
     yield "login", seconds(box.command("login"), input=PASSWORD, text=True)
@@ -82,14 +87,20 @@ def measure(box, corpus, size):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--size", type=int, default=4000, help="messages in the smaller inbox")
+    parser.add_argument("--size", type=int, default=500, help="messages in the smaller inbox")
     arguments = parser.parse_args()
     corpus, columns = entries(arguments.corpus), []
-    with Dovecot() as dovecot, tempfile.TemporaryDirectory() as folder:
-        for size in (arguments.size, 10 * arguments.size):
-            with Box.on(dovecot, Path(folder, str(size))) as box:
+    with Dovecot(in_memory=False) as dovecot, tempfile.TemporaryDirectory() as folder:
+        keep_bytecode_in(Path(folder, "bytecode"))
+        # The first round only compiles the modules that the commands load.
+        for number, size in enumerate((arguments.size, arguments.size, 10 * arguments.size)):
+            with Box.on(dovecot, Path(folder, str(number))) as box:
                 fill(box, corpus, size)
                 print(f"{size} messages: {box.status()['spam'] + box.status()['ham']} lessons")
                 columns.append(list(measure(box, corpus, size)))
-    for (name, (wall, cpu)), (_, (large_wall, large_cpu)) in zip(*columns, strict=True):
-        print(f"{name:14}{wall:6.2f} s {large_wall:6.2f} s {large_cpu / cpu:5.1f} times the CPU")
+    rows = [
+        (large_cpu / cpu, name, wall, large_wall)
+        for (name, (wall, cpu)), (_, (large_wall, large_cpu)) in zip(*columns[1:], strict=True)
+    ]
+    for growth, name, wall, large_wall in sorted(rows, reverse=True):
+        print(f"{name:14}{wall:6.2f} s {large_wall:6.2f} s {growth:5.1f} times the CPU")

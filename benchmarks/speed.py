@@ -5,18 +5,20 @@ import itertools
 import os
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from benchmarks.common import Bogofilter, as_delivered, entries, evaluate, stopwatch, timed
-from benchmarks.isbg import isbg
+from benchmarks.peers import Imapfilter, far_away, isbg
 from tests.support.box import PROGRAM, Box, peak_megabytes
 from tests.support.dovecot import Dovecot
 from tests.support.mail import good
 from tests.support.user import SEEN
 
 REPEATS = 5
+ROUND_TRIP_SECONDS = 0.05
 WITHOUT_FAST = "import sys; sys.modules['rjieba'] = None; import imapspam.cli as c; c.main()"
 
 
@@ -26,13 +28,34 @@ def alternately(*measurements, repeats=REPEATS):
     return [median(column) for column in zip(*rounds, strict=True)]
 
 
+def keep_bytecode_in(folder):
+    """An installed program is not compiled at each start, so no measured one may be."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(folder)
+
+
+def compared(ours, others):
+    """`others` has the seconds of each other program by its name."""
+    rates = (
+        f"{name} {theirs:.2f} s, {theirs / ours:.2f} times its rate" for name, theirs in others
+    )
+    return "; ".join([f"{ours:.2f} s", *rates])
+
+
 class Bench:
-    def __init__(self, stack, english, chinese, recent, storage):
-        self.stack, self.english, self.chinese = stack, entries(english), entries(chinese)
-        self.recent = [entry for corpus in recent for entry in entries(corpus)]
+    def __init__(self, stack, corpora, storage, checkouts):
+        self.stack = stack
+        self.today, self.english, self.chinese = (
+            entries(corpora / name) for name in ("stitched", "trec06p", "trec06c")
+        )
+        self.checkouts = {
+            Path(folder).name: ["env", f"PYTHONPATH={folder}", python, "-P", "-m", "imapspam"]
+            for folder, python in checkouts
+        }
         self.root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self.dovecot = stack.enter_context(Dovecot(storage, in_memory=False))
         self.numbers = itertools.count()
+        keep_bytecode_in(self.folder())
 
     def folder(self):
         (path := self.root / str(next(self.numbers))).mkdir()
@@ -50,82 +73,129 @@ class Bench:
         box.user.deliver(*(as_delivered(e) for e in mail if e.label == "ham"), flags=[SEEN])
         return box
 
-    def with_500_new(self, corpus, profile="dovecot"):
-        box = self.filled(corpus[:1000], profile)
-        box.once()
-        box.user.deliver(*map(as_delivered, corpus[1000:1500]))
+    def with_new(self, lessons, new, program=PROGRAM, profile="dovecot"):
+        """A mailbox that the program has learned, and in which new mail has come since."""
+        box = self.filled(lessons, profile)
+        timed([*program, "--config", box.config, "run", "--once"])
+        box.user.deliver(*map(as_delivered, new))
+        box.user.client.select_folder("INBOX")  # so that the server's rescan is not counted
         return box
 
-    def files(self, mail):
-        """A config, and arguments that name the mail by label."""
+    def on_a_copy(self, template, run, delay=0):
+        """Times `run(box)` on a copy of a mailbox. It must move some spam."""
+        box = self.box(like=template)
+        junk = len(box.user.rows("junk"))
+        with (
+            far_away(self.dovecot.port, delay) if delay else nullcontext(self.dovecot.port) as port
+        ):
+            box.configure(port=port)
+            seconds = run(box)
+        assert len(box.user.rows("junk")) > junk, "nothing was moved"
+        return seconds
+
+    def one_pass(self, template, program=PROGRAM, delay=0):
+        def run(box):
+            return timed([*program, "--config", box.config, "run", "--once"])
+
+        return self.on_a_copy(template, run, delay)
+
+    def files(self, mail, program=PROGRAM):
+        """A command with a config of its own, and a folder that holds the mail by label."""
         folder = self.folder()
         (folder / "config").write_text('state_dir = "state"')
         for label in ("spam", "ham"):
             (folder / label).mkdir()
         for number, entry in enumerate(mail):
             os.symlink(entry.source.path, folder / entry.label / str(number))
-        return [*PROGRAM, "--config", folder / "config"], folder
+        return [*program, "--config", folder / "config"], folder
 
-    def filtering(self):
-        english, chinese = self.with_500_new(self.english), self.with_500_new(self.chinese)
+    def imapfilter(self):
+        lessons, later = self.today[:600], self.today[600:900]
+        peer = Imapfilter(self.folder(), lessons)
+        verdicts = [verdict for *_, verdict in peer.bogofilter.classify(later)]
+        caught = later[verdicts.index("spam")]
+        three = [caught, *[entry for entry in later if entry.label == "ham"][:2]]
+        many, few = self.with_new(lessons, later), self.with_new(lessons, three)
 
-        def run(template, program=PROGRAM):
-            return timed([*program, "--config", self.box(like=template).config, "run", "--once"])
+        def run_peer(box):
+            return peer.run(box.account["port"], box.username)
 
-        def run_peer(*options):
-            box = self.box()
-            box.user.deliver(*map(as_delivered, self.english[1000:1500]))
-            seconds = run_isbg(self.dovecot.port, box.username, *options)
-            assert box.user.rows("junk"), "isbg moved nothing"
-            return seconds
+        for work, template, delay, peer_repeats in (
+            ("300 new, local", many, 0, REPEATS),
+            ("300 new, 50 ms away", many, ROUND_TRIP_SECONDS, 1),  # it takes half a minute
+            ("three new, 50 ms away", few, ROUND_TRIP_SECONDS, REPEATS),
+        ):
+            ours, theirs = [], []
+            for turn in range(REPEATS):
+                ours.append(self.one_pass(template, delay=delay))
+                if turn < peer_repeats:
+                    theirs.append(self.on_a_copy(template, run_peer, delay))
+            yield f"{work}: {compared(median(ours), [('imapfilter', median(theirs))])}"
 
-        def thrice(*arguments):
-            return lambda: median(run(*arguments) for _ in range(3))
+    def pass_of_500(self):
+        for kind, lessons, new in (
+            ("of today", self.today[:400], self.today[400:900]),
+            ("old English", self.english[:1000], self.english[1000:1500]),
+            ("old Chinese", self.chinese[:1000], self.chinese[1000:1500]),
+        ):
+            programs = dict(self.checkouts)
+            if kind == "old Chinese":
+                programs["without `fast`"] = [sys.executable, "-c", WITHOUT_FAST]
+            passes = [
+                partial(self.one_pass, self.with_new(lessons, new, program), program)
+                for program in (PROGRAM, *programs.values())
+            ]
+            ours, *theirs = alternately(*passes, repeats=3)
+            yield f"500 new {kind}: {compared(ours, zip(programs, theirs, strict=True))}"
 
+    def isbg(self):
+        template = self.with_new(self.english[:1000], self.english[1000:1500])
+        ours = median(self.one_pass(template) for _ in range(REPEATS))
         with isbg(self.folder()) as run_isbg:
-            usual, ours, lean, fast, slow = alternately(
-                run_peer,
-                thrice(english),
-                lambda: run_peer("--noreport"),
-                thrice(chinese),
-                thrice(chinese, [sys.executable, "-c", WITHOUT_FAST]),
-                repeats=2,
-            )
-        yield (
-            f"500 new English: {ours:.2f} s; isbg {usual:.1f} s, {usual / ours:.0f} times its rate"
-        )
-        yield f"  isbg --noreport: {lean:.1f} s, {lean / ours:.0f} times its rate"
-        yield f"500 new Chinese: {fast:.2f} s, {ours / fast:.2f} of our English rate"
-        yield f"  without `fast`: {slow:.2f} s, {ours / slow:.2f} of it"
+
+            def run_peer(box, *options):
+                return run_isbg(self.dovecot.port, box.username, *options)
+
+            usual = self.on_a_copy(template, run_peer)
+            lean = self.on_a_copy(template, lambda box: run_peer(box, "--noreport"))
+        peers = [("isbg", usual), ("isbg --noreport", lean)]
+        yield f"500 new old English: {compared(ours, peers)}"
 
     def train_and_classify(self):
-        for kind, mail in (("recent", self.recent), ("old English", self.english[:5000])):
-            for name, ours, theirs in self._beside_bogofilter(mail):
-                yield (
-                    f"{name} {len(mail)} {kind} files: {ours:.2f} s; bogofilter {theirs:.2f} s; "
-                    f"{theirs / ours:.2f} of its rate"
+        names = [*self.checkouts, "bogofilter"]
+        for kind, mail in (("of today", self.today), ("old English", self.english[:5000])):
+            rounds = [
+                [
+                    *(
+                        self._on_files(mail, program)
+                        for program in (PROGRAM, *self.checkouts.values())
+                    ),
+                    self._bogofilter_on_files(mail),
+                ]
+                for _ in range(3)
+            ]
+            for command in ("train", "classify"):
+                ours, *theirs = (
+                    median(seconds[command] for seconds in column)
+                    for column in zip(*rounds, strict=True)
                 )
+                rates = compared(ours, zip(names, theirs, strict=True))
+                yield f"{command} {len(mail)} {kind}: {rates}"
 
-    def _beside_bogofilter(self, mail):
-        state = {}
+    def _on_files(self, mail, program):
+        command, folder = self.files(mail, program)
+        spam, ham = folder / "spam", folder / "ham"
+        return {
+            "train": timed([*command, "train", "--spam", spam, "--ham", ham]),
+            "classify": timed([*command, "classify", spam, ham]),
+        }
 
-        def our_train():
-            state["program"], state["folder"] = program, folder = self.files(mail)
-            return timed([*program, "train", "--spam", folder / "spam", "--ham", folder / "ham"])
-
-        def their_train():
-            state["peer"] = Bogofilter(self.folder())
-            return stopwatch(lambda: state["peer"].learn(mail))
-
-        times = alternately(
-            our_train,
-            their_train,
-            lambda: timed(
-                [*state["program"], "classify", state["folder"] / "spam", state["folder"] / "ham"]
-            ),
-            lambda: stopwatch(lambda: state["peer"].classify(mail)),
-        )
-        return ("train", *times[:2]), ("classify", *times[2:])
+    def _bogofilter_on_files(self, mail):
+        peer = Bogofilter(self.folder())
+        return {
+            "train": stopwatch(lambda: peer.learn(mail)),
+            "classify": stopwatch(lambda: peer.classify(mail)),
+        }
 
     def large_mailbox(self):
         spam, ham = ([e for e in self.english if e.label == label] for label in ("spam", "ham"))
@@ -170,7 +240,7 @@ class Bench:
 
     def round_trips(self):
         for profile in ("outlook", "netease"):
-            box = self.with_500_new(self.english, profile)
+            box = self.with_new(self.english[:1000], self.english[1000:1500], profile=profile)
             box.relay.commands.clear()
             box.relay.delay = 0.1
             seconds = timed(box.command("run", "--once"))
@@ -209,25 +279,23 @@ class Bench:
 
 
 if __name__ == "__main__":
-    parts = [
-        "filtering",
-        "train_and_classify",
-        "large_mailbox",
-        "round_trips",
-        "full_model",
-        "evaluation",
-    ]
+    parts = ["imapfilter", "pass_of_500", "train_and_classify", "isbg"]
+    parts += ["large_mailbox", "round_trips", "full_model", "evaluation"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("english", type=Path)
-    parser.add_argument("chinese", type=Path)
-    parser.add_argument("recent", type=Path, nargs="+")
+    parser.add_argument("corpora", type=Path, help="holds stitched, trec06p and trec06c")
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--storage", choices=["maildir", "mdbox"], default="maildir")
+    parser.add_argument(
+        "--beside",
+        nargs=2,
+        metavar=("CHECKOUT", "PYTHON"),
+        action="append",
+        default=[],
+        help="another version to compare with, and a Python that has its dependencies",
+    )
     arguments = parser.parse_args()
     with ExitStack() as stack:
-        bench = Bench(
-            stack, arguments.english, arguments.chinese, arguments.recent, arguments.storage
-        )
+        bench = Bench(stack, arguments.corpora, arguments.storage, arguments.beside)
         for part in arguments.only:
             for line in getattr(bench, part)():
                 print(line, flush=True)
