@@ -76,7 +76,7 @@ def test_chinese_is_read_without_a_label_that_browsers_know(text, charset, label
         (CHINESE, "utf-8-sig", "iso-8859-1", "订阅"),
         ("Un café crème, s'il vous plaît", "cp1252", "us-ascii", "café"),
         ("I don’t know", "cp1252", "iso-8859-1", "don't"),
-        ("Viele Grüße aus Köln", "cp850", "cp-850", "grüße"),
+        ("Viele Grüße aus Köln", "cp1252", "default", "grüße"),
         ("本日のセールの案内です", "iso2022_jp", "", "セール"),
         ("Добрый день, высылаю отчёт за месяц", "koi8-r", "", "высылаю"),
     ],

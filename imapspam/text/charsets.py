@@ -18,5 +18,11 @@ def _guess(data: bytes) -> webencodings.Encoding:
         return webencodings.UTF8
     import chardet
 
-    name = chardet.detect(data, prefer_superset=True, exclude_encodings=["utf-7"])["encoding"]
-    return webencodings.Encoding(name or "utf-8", codecs.lookup(name or "utf-8"))
+    guess = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        exclude_encodings=["utf-7"],  # which can spell half a character
+    )
+    name = guess["encoding"] or "utf-8"
+    return webencodings.Encoding(name, codecs.lookup(name))
