@@ -1,10 +1,12 @@
 """`report`: the page about the user's own mailbox."""
 
 import time
+from importlib.resources import files
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from imapspam.pages import frame
 from tests.support.mail import good, many, novel, spam
 
 HOSTILE = "</td><script>alert(1)</script><img src=//x.example> =?utf-8?q?=E2=80=AE=E5=91=A8?="
@@ -19,6 +21,11 @@ def report(box):
 
 def texts(page, selector):
     return [node.text() for node in page.css(selector)]
+
+
+def test_the_style_sheet_comes_through_escaping_whole():
+    style = files("imapspam.pages").joinpath("style.css").read_text("utf-8")
+    assert texts(LexborHTMLParser(frame.page("Title")), "style") == [style]
 
 
 def test_it_shows_what_was_caught_missed_rescued_doubted_and_settled(box, monkeypatch):

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
 import htpy as h
-from markupsafe import Markup
 
 from imapspam.display import plain
 from imapspam.language import Phrase
@@ -20,7 +19,7 @@ def page(title: str, *content: h.Node) -> str:
         h.meta(name="viewport", content="width=device-width, initial-scale=1"),
         h.meta(http_equiv="Content-Security-Policy", content=POLICY),
         h.title[plain(title)],
-        h.style[Markup(style)],
+        h.style[style],  # it has no character that would be escaped
     ]
     # Each catalogue translates this to its own language's tag, which picks the browser's fonts.
     language = plain(Phrase("en"))
