@@ -4,6 +4,7 @@ import base64
 import binascii
 import quopri
 import random
+import re
 import subprocess
 import sys
 from email.header import Header
@@ -374,7 +375,7 @@ def test_both_segmenters_give_equal_words():
     shuffled = "".join(random.Random(1).sample(text, len(text)))
     every_character = "".join(map(chr, range(0x4E00, 0x9FD6)))
     slow, fast = chinese.JiebaSegmenter(), chinese.rjieba_segmenter()
-    for run in chinese.HAN_RUN.findall(f"{text} {shuffled} {every_character}"):
+    for run in re.findall(chinese.HAN_RUN, f"{text} {shuffled} {every_character}"):
         assert list(slow(run)) == fast(run)
 
 

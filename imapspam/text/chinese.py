@@ -15,15 +15,16 @@ from pathlib import Path
 Segmenter = Callable[[str], Iterable[str]]
 
 # jieba and rjieba agree only on this block, with HMM off. Longer runs cost quadratic time.
-HAN_RUN = re.compile("([\u4e00-\u9fd5]{1,200})")
+HAN = "\u4e00-\u9fd5"
+HAN_RUN = f"([{HAN}]{{1,200}})"
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 
 
 def space_chinese(text: str) -> str:
     """Fold traditional characters to simplified ones, and put spaces around Chinese words."""
-    if not HAN_RUN.search(text):
+    if not re.search(HAN_RUN, text):
         return text
-    pieces = HAN_RUN.split(simplified(text))
+    pieces = re.split(HAN_RUN, simplified(text))
     segment = _segmenter()
     pieces[1::2] = [" ".join(segment(run)) for run in pieces[1::2]]
     return " ".join(pieces)

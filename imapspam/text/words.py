@@ -5,7 +5,7 @@ import unicodedata
 from itertools import repeat
 
 from imapspam.text.lookalikes import MAY_LOOK_ALIKE, fold_look_alikes
-from imapspam.text.unspaced import UNSPACED, space_words
+from imapspam.text.unspaced import UNSPACED, join_spread_han, space_words
 
 MAX_WORD_LENGTH = 60
 # Text is normalised in pieces, as a pile of combining marks takes quadratic time.
@@ -43,9 +43,6 @@ _ORNAMENTS = re.compile(
 _BEFORE_NORMALISING = dict(zip("，：；！？（）\u3000\xa0ϲϹ’", ",:;!?()  сС'", strict=True))
 # Normalising takes the Thai and Lao vowel AM apart, which no dictionary or keyboard does.
 _AFTER_NORMALISING = {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
-_HAN = "[\u4e00-\u9fd5]"
-_SPREAD_HAN = re.compile(f"{_HAN}(?<!{_HAN}.)(?:[ *._/|~-]{_HAN}(?!{_HAN}))+")
-_NOT_HAN = re.compile("[^\u4e00-\u9fd5]")
 
 
 def words(text: str) -> list[str]:
@@ -85,7 +82,7 @@ def undisguised(text: str) -> str:
     if MAY_LOOK_ALIKE.search(unusual):
         text = fold_look_alikes(text)
     if UNSPACED.search(unusual):
-        text = _SPREAD_HAN.sub(lambda spread: _NOT_HAN.sub("", spread[0]), text)
+        text = join_spread_han(text)
     return text
 
 
