@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 from imapspam.demo import samples
 from imapspam.scoring.document import make_document, make_documents
-from imapspam.text import chinese
+from imapspam.text import segmenting
 from imapspam.text.envelope import read_envelope
 from imapspam.text.limits import MAX_MESSAGE_BYTES
 from imapspam.text.mime import thinned
@@ -328,7 +328,8 @@ def test_a_document_does_not_depend_on_its_neighbours():
 
 def test_traditional_characters_are_folded_except_in_words_that_keep_them():
     assert (
-        chinese.simplified("乾燥的頭髮，乾隆發財，a一目瞭然") == "干燥的头发，乾隆发财，a一目了然"
+        segmenting.simplified("乾燥的頭髮，乾隆發財，a一目瞭然")
+        == "干燥的头发，乾隆发财，a一目了然"
     )
 
 
@@ -374,8 +375,8 @@ def test_both_segmenters_give_equal_words():
     text = "".join(sample.body for sample in samples.mixed(samples.GOOD + samples.SPAM))
     shuffled = "".join(random.Random(1).sample(text, len(text)))
     every_character = "".join(map(chr, range(0x4E00, 0x9FD6)))
-    slow, fast = chinese.JiebaSegmenter(), chinese.rjieba_segmenter()
-    for run in re.findall(chinese.HAN_RUN, f"{text} {shuffled} {every_character}"):
+    slow, fast = segmenting.JiebaSegmenter(), segmenting.rjieba_segmenter()
+    for run in re.findall(segmenting.HAN_RUN, f"{text} {shuffled} {every_character}"):
         assert list(slow(run)) == fast(run)
 
 
@@ -384,12 +385,12 @@ def test_the_dictionary_total_is_jiebas():
     import jieba
 
     with jieba.get_dict_file() as file:
-        assert sum(int(line.split()[1]) for line in file) == chinese.JIEBA_TOTAL
+        assert sum(int(line.split()[1]) for line in file) == segmenting.JIEBA_TOTAL
 
 
 def test_jieba_is_quiet_and_leaves_no_cache(tmp_path):
     script = (
-        "from imapspam.text.chinese import JiebaSegmenter as s; assert "
+        "from imapspam.text.segmenting import JiebaSegmenter as s; assert "
         "len(list(s()('我们开会'))) == 2"
     )
     done = subprocess.run(

@@ -3,11 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from imapspam.text.blobs import without_blobs, without_uuencoded
 from imapspam.text.charsets import to_text
 from imapspam.text.headers import Headers
 from imapspam.text.html import read_html
-from imapspam.text.invitations import invitation_texts
 from imapspam.text.mime import Kind, Part, leaves
 from imapspam.text.words import undisguised, visible
 
@@ -19,6 +17,27 @@ MAX_UNSHOWN_WORDS = 50
 _LOOKS_LIKE_HTML = re.compile(r"(?i)<(?:!doctype html|html|body|table|div|font|a href)\b")
 _HTML_START_CHARACTERS = 300
 _TAG = re.compile(r"(?i)<(?:a href|br|p|div|span|b|html)\b")
+
+_FOLD = re.compile(rb"\r?\n[ \t]")
+_SHOWN_PROPERTY = re.compile(
+    r"(?im)^(?:summary|description|x-alt-desc|location|comment|contact|organizer|url|attach"
+    r'|conference|x-wr-calname)(;(?:[^:"\n]|"[^"\n]*")*+)?:(.*)'
+)
+_COMMON_NAME = re.compile(r'(?i);cn=("[^"]*"|[^;]*)')
+_CALENDAR_ESCAPE = re.compile(r"\\([nN,;\\])")
+
+SHORTEST_BLOB_LINE = 56  # of encoded data; encoders write 60 to 76 characters
+
+# Ciphertext and other encoded data are dropped from text, as nobody reads them.
+_BLOB_LINE = re.compile(
+    r"[A-Za-z0-9+/]+={0,2}"  # base64 or hexadecimal
+    r"|(?=.*[0-9])(?=.*[a-z][A-Z])[A-Za-z0-9_-]+={0,2}"  # base64 for addresses
+    r"|.{0,100};base64,.*"  # a picture in the text
+    r"|z[!#-&(-+\-0-9;-Z^-~]{65}"  # a binary patch by Git
+)
+_UUENCODED = re.compile(r"begin [0-7]{3} .{1,200}\n(?:M[ -`]{60}\r?\n)++(?:[!-L][ -`]{0,60}\r?\n)?")
+# The shorter last line, or a checksum. It has a character that a plain word would not.
+_BLOB_END = re.compile(r"=?(?=.*(?:[0-9+/=]|[a-z][A-Z]))[A-Za-z0-9+/]+={0,2}|=[A-Za-z]{4}")
 
 
 @dataclass
@@ -46,7 +65,7 @@ def read_mail(headers: Headers, body: bytes) -> Mail:
 
 def _add_part(mail: Mail, part: Part) -> None:
     if part.kind is Kind.CALENDAR:
-        texts = invitation_texts(part.content, part.charset)
+        texts = _invitation_texts(part.content, part.charset)
         _add_text(mail, _tidied("\n".join(text for text in texts if not _TAG.search(text))))
         _add_page(mail, "<p>".join(filter(_TAG.search, texts)))
         return
@@ -78,10 +97,49 @@ def _add_text(mail: Mail, text: str) -> None:
 
 def _tidied(text: str) -> str:
     # White space and invisible padding go first, so that they cannot push text past the limit.
-    pieces = without_uuencoded(visible(text)).split(maxsplit=MAX_TEXT_CHARACTERS // 2)
-    return undisguised(" ".join(without_blobs(pieces))[:MAX_TEXT_CHARACTERS])
+    pieces = _without_uuencoded(visible(text)).split(maxsplit=MAX_TEXT_CHARACTERS // 2)
+    return undisguised(" ".join(_without_blobs(pieces))[:MAX_TEXT_CHARACTERS])
 
 
 def _is_decoy(plain: str, shown: str) -> bool:
     unshown = set(plain.split()).difference(shown.split())
     return sum(map(str.isalpha, unshown)) > MAX_UNSHOWN_WORDS
+
+
+def _invitation_texts(content: bytes, charset: str) -> list[str]:
+    """Returns the title, description, place, organiser and links. Any of them may be HTML.
+
+    Calendar libraries refuse the malformed files that clients still show.
+    """
+    text = to_text(_FOLD.sub(b"", content), charset)  # a fold may split a character
+    texts = []
+    for parameters, value in _SHOWN_PROPERTY.findall(text):
+        if "base64" not in parameters.lower():
+            texts += _COMMON_NAME.findall(parameters)
+            texts.append(
+                _CALENDAR_ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], value)
+            )
+    return texts or [text]
+
+
+def _without_uuencoded(text: str) -> str:
+    """These lines may hold spaces, so they go before the text is cut into pieces."""
+    return _UUENCODED.sub("", text)
+
+
+def _without_blobs(pieces: list[str]) -> list[str]:
+    """Takes and returns the pieces of a text between its white space."""
+    if not any(
+        map(_BLOB_LINE.fullmatch, [piece for piece in pieces if len(piece) >= SHORTEST_BLOB_LINE])
+    ):
+        return pieces
+    kept = []
+    in_blob = False
+    for piece in pieces:
+        if len(piece) >= SHORTEST_BLOB_LINE:
+            in_blob = bool(_BLOB_LINE.fullmatch(piece))
+        elif in_blob and piece.strip(">"):  # a blob goes on across the marks of quoting
+            in_blob = bool(_BLOB_END.fullmatch(piece))
+        if not in_blob:
+            kept.append(piece)
+    return kept

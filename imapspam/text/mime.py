@@ -1,10 +1,12 @@
-"""Walks a MIME tree within fixed limits.
+"""Walks a MIME tree within fixed limits, and undoes its transfer encodings.
 
 The standard library's parser has no bound on parts or nesting and gives up on the broken
 multiparts that spam is full of, so parts are cut here; it still reads the header values.
 """
 
+import binascii
 import re
+import string
 from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import islice
@@ -17,12 +19,19 @@ from imapspam.text.headers import (
     split_part,
 )
 from imapspam.text.limits import MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, MAX_RAW_BYTES
-from imapspam.text.transfer import transfer_decode
 
 MAX_PARTS = 200
 MAX_DEPTH = 20
 MAX_DASHED_LINES = 10_000  # that `thinned` examines as possible boundaries
 BOUNDARY_SEARCH_BYTES = 2500  # how far into a body an undeclared boundary is looked for
+
+_BASE64 = (string.ascii_letters + string.digits + "+/=").encode()
+_NOT_BASE64 = bytes(set(range(256)) - set(_BASE64))
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]+\n")
+
+DIGITS_PER_STRAY = 20  # a line with more stray characters than one in this many is not base64
+SHORT_LINE = 16  # after a blank line, one shorter than this starts a footer
+SHORT_WORD = 24  # fewer digits than this, with text after them, are just the text's first word
 
 
 class Kind(Enum):
@@ -125,7 +134,7 @@ def _walk(headers: Headers, body: bytes, depth: int, outer_type: str = "") -> It
     kind = _kind(headers, content_type, filename)
     encoding = headers.raw("content-transfer-encoding").strip('"; ').lower()
     charset = headers.parameter("content-type", "charset").strip("'\" ").lower()
-    content = b"" if kind is Kind.UNREAD else transfer_decode(body, encoding)
+    content = b"" if kind is Kind.UNREAD else _transfer_decoded(body, encoding)
     if kind is Kind.MESSAGE and depth < MAX_DEPTH:
         inner_headers, inner_body = split_message(content)
         subject = inner_headers.text("subject").encode()
@@ -191,3 +200,39 @@ def _signed_content(data: bytes) -> bytes:
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         return b""
     return content if isinstance(content, bytes) else b""
+
+
+def _transfer_decoded(body: bytes, encoding: str) -> bytes:
+    if encoding == "quoted-printable":
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=\n", body))
+    return _decode_base64(body) if encoding == "base64" else body
+
+
+def _decode_base64(body: bytes) -> bytes:
+    """Decodes the leading lines that are base64, and keeps the rest, such as a list footer."""
+    encoded, rest = _split_off_base64(body)
+    if rest and len(encoded) < SHORT_WORD and not encoded.endswith(b"="):
+        return body
+    decoded = []
+    # Padding in the middle means that pieces were encoded separately.
+    for piece in filter(None, encoded.split(b"=")):
+        ends_in_lone_digit = len(piece) % 4 == 1  # the message was cut short
+        decoded.append(binascii.a2b_base64((piece[:-1] if ends_in_lone_digit else piece) + b"=="))
+    return b"".join(decoded) + (b"\n" + rest if rest else b"")
+
+
+def _split_off_base64(body: bytes) -> tuple[bytes, bytes]:
+    """Returns the digits of the leading lines that are base64, and the lines after them."""
+    if not body.translate(None, _BASE64 + b"\n") and b"\n\n" not in body.rstrip():
+        return body.replace(b"\n", b""), b""  # as nearly always
+    lines = body.split(b"\n")
+    encoded: list[bytes] = []
+    started = False
+    for line in map(bytes.strip, lines):
+        strays = len(line.translate(None, _BASE64))
+        starts_footer = started and not encoded[-1] and 0 < len(line) < SHORT_LINE
+        if strays > len(line) // DIGITS_PER_STRAY or starts_footer:
+            break
+        started = started or bool(line)
+        encoded.append(line.translate(None, _NOT_BASE64))
+    return b"".join(encoded), b"\n".join(lines[len(encoded) :])
