@@ -1,9 +1,12 @@
 """Text that a reader cannot see is not read, and text that a reader can see always is."""
 
+from unittest import mock
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from imapspam.text import html
 from imapspam.text.tokens import tokenize
 from tests.test_reading import message, multipart, words
 
@@ -187,3 +190,20 @@ def test_a_broken_style_hides_nothing_outside_its_element(style, edits):
         style = style[:at] + splinter + style[at:]
     inline = style.replace('"', "&quot;")
     assert "otter" in words(page(f'<style>.k{{{style}}}</style><p class=k style="{inline}">a</p>'))
+
+
+GREYS = [f"#{digit * 3}" for digit in "069abcdf"]
+DECLARATIONS = [
+    *(one for style in HIDING_STYLES + HARMLESS_STYLES for one in style.split(";")),
+    *(f"{name}:{grey}" for name in ("color", "background") for grey in GREYS),
+    *("font-size:5px", "font-size:70%", "opacity:.3", "margin:0 99px", "margin-top:-600px"),
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.lists(st.sampled_from(DECLARATIONS), max_size=3), max_size=4))
+def test_looking_only_at_suspects_finds_all_that_is_hidden(styles):
+    markup = "".join(f'<div style="{";".join(style)}">{n}' for n, style in enumerate(styles))
+    with mock.patch.object(html, "may_hide", lambda declarations: True):
+        thorough = html.read_html(markup)
+    assert html.read_html(markup).text == thorough.text

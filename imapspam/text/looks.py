@@ -4,11 +4,12 @@ import colorsys
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from itertools import starmap
 from operator import sub
 from pathlib import Path
 from typing import NamedTuple
 
-from imapspam.text.css import BASE_FONT_PIXELS, Style, cascaded, lengths, simplified
+from imapspam.text.css import BASE_FONT_PIXELS, Style, cascaded, lengths
 
 TINY_PIXELS = 4  # text or a clipping box up to this size shows nothing legible
 FAINT = 0.1  # the largest difference from the background, of 1, that goes unnoticed
@@ -29,6 +30,16 @@ _TABLE_PARTS = {"table", "thead", "tbody", "tfoot", "tr", "td", "th"}
 _OFFSETS = {"margin", "margin-left", "margin-top", "translate"}
 _POSITIONED_OFFSETS = {*_OFFSETS, "left", "right", "top", "bottom", "inset"}
 _FROM_PARENT = {"", "inherit", "unset", "currentcolor"}
+# Sizes and positions are left out, since they hide nothing without one of these.
+_HIDING_DECLARATION = re.compile(
+    r""";\s*+(?:-webkit-)?(
+        color|text-fill-color|background(?:-color)?|font(?:-size)?|display|(?:content-)?visibility
+        |opacity|filter|overflow(?:-[xy])?|clip(?:-path)?|transform|scale|zoom|translate
+        |(?:margin(?:-left|-top)?|left|right|top|bottom|inset|text-indent)
+        (?![\s:]*+(?:(?:\d\d?px|0|auto)\s*+)++(?:[;!]|$))  # a few pixels, as most are
+    )\s*+:\s*+([^;!]*)""",
+    re.VERBOSE,
+)
 _TERM = re.compile(r"[#\w-]+(?:\([^)]*\))?")
 _FUNCTION = re.compile(r"(?<![\w-])([\w-]+)\(([^)]*)")
 _HEX = re.compile(r"#(?:[0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
@@ -89,20 +100,16 @@ def may_hide(declarations: str) -> bool:
 
     Text with no such declaration around it is shown, so its look need not be worked out.
     """
-    if "/*" in declarations:
-        declarations = simplified(declarations)
-    return any(map(_may_hide, declarations.split(";")))
+    if "/*" in declarations or "\\" in declarations:
+        return True  # comments and escapes may disguise anything
+    return any(starmap(_may_hide, _HIDING_DECLARATION.findall(f";{declarations.lower()}")))
 
 
 @lru_cache(4096)
-def _may_hide(declaration: str) -> bool:
-    """Tries the declaration on text that barely shows, in a box that can be moved."""
-    style = cascaded([declaration])
-    if not style:
-        return False
-    if style.keys() & {"overflow", "overflow-x", "overflow-y"}:
-        style = {**style, "height": "0"}
-    look = _look_of("div", {"position": "absolute", **style}, _BARELY_SHOWN)
+def _may_hide(name: str, value: str) -> bool:
+    """Tries a declaration on text that barely shows, in a flat box that can be moved."""
+    style = {"position": "absolute", "height": "0", **cascaded([f"{name}:{value}"])}
+    look = _look_of("div", style, _BARELY_SHOWN)
     ink, paper = look.ink or BLACK, look.paper or WHITE
     return (
         look.gap() is not None
