@@ -7,12 +7,12 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from imapspam.files.documents import loading
 
 from benchmarks.accuracy import FIRST_DAY, ORDERS, labelled, measured
 from benchmarks.common import entries, errors, mislabelled, shuffled
 from imapspam.config import Filter
 from imapspam.evaluation.replay import Learner
-from imapspam.files.documents import loading
 from imapspam.scoring import fitting, verdict, weighted
 from imapspam.scoring.document import Document, Group
 from imapspam.text import provenance

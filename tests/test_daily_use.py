@@ -1,6 +1,7 @@
 """Trusted senders, corrections, and the commands for looking and taking back."""
 
 import os
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -200,7 +201,9 @@ def test_mail_that_was_passed_over_is_listed_with_the_reason(box):
 
 
 def test_explain_adds_up_and_agrees_with_review(box):
-    box.user.deliver(good(1), to="junk")
+    box.delivered(good(1))
+    box.user.flag(good(1), b"Junk")  # as a mail client's filter does, which leaves it in doubt
+    box.user.drag(good(1), "inbox", "junk")
     box.run()
     listed = box.cli("review", "--json").json()[0]
     found = box.cli("explain", "--json", listed["id"]).json()
@@ -295,3 +298,15 @@ def test_review_shows_the_doubtful_and_the_rest_on_request(box):
     assert "wanted" in brief and "cheap pills" not in brief and "--all" in brief
     assert "cheap pills" in whole and "cheap pills" in found
     assert len(box.cli("review", "--json").json()) == 2
+
+
+def test_explain_leaves_out_punctuation_and_filler_words(new_box, tmp_path):
+    box = new_box()
+    text = "this is the : jackpot ; 这 是 发票"
+    box.user.deliver(*(spam(number, body=text) for number in range(12)), to="junk")
+    box.user.deliver(*many(good, 45), flags=[SEEN])
+    box.once()
+    (tmp_path / "a.eml").write_bytes(spam(99, body=text, Subject="is the").raw)
+    words = re.findall(r'"(.+)"', box.cli("explain", tmp_path / "a.eml").out)
+    assert {"jackpot", "发票"} <= set(words)
+    assert set(words).isdisjoint({"this", "is", "the", "is the", ":", ";", "这", "是"})

@@ -17,6 +17,7 @@ from imapspam.running.session import Session
 from imapspam.store.database import open_database
 from imapspam.store.ledger import Ledger
 from imapspam.store.records import IN_JUNK, Mover, Record, State
+from imapspam.text.notices import is_telling
 from imapspam.text.provenance import Provenance
 
 if TYPE_CHECKING:
@@ -193,17 +194,19 @@ def _show_evidence(now: "Assessment") -> None:
         say(Phrase("  {effect:+7.3f}  {name}", effect=effect, name=name))
     say(Phrase("  {effect:+7.3f}  {name}", effect=found.score.value, name=Phrase("in all")))
     for sign, heading in ((1, Phrase("Clues for spam:")), (-1, Phrase("Clues for good mail:"))):
-        named = [(clue, _in_words(clue.token)) for clue in strongest(found.clues, sign)]
-        if rows := [(clue, name) for clue, name in named if name]:
+        named = {clue: text for clue in found.clues if (text := _in_words(clue.token))}
+        if rows := [(clue, named[clue]) for clue in strongest(named, sign)]:
             say("", heading, Phrase("   effect   spam   good"))
-            for clue, name in rows:
+            for clue, words in rows:
                 figures = f"{clue.effect:+7.3f} {clue.spam:6} {clue.ham:6}"
-                say(Phrase("  {figures}  {name}", figures=figures, name=name))
+                say(Phrase("  {figures}  {name}", figures=figures, name=words))
 
 
 def _in_words(token: str) -> Phrase | None:
-    """Describes a token that a reader could see for themselves. The others are only summed up."""
+    """Describes a token that a reader could see and make sense of. The rest are only summed up."""
     field, colon, text = token[:60].partition(":")
+    if not is_telling(text if colon else field):
+        return None
     if not colon:
         return Phrase('the word "{text}"', text=field)
     return {

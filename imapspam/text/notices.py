@@ -105,6 +105,24 @@ def is_notice(
     return when_unsure and not (for_mailing or is_understood)
 
 
+def is_telling(text: str) -> bool:
+    """Tells whether a text has more to it than punctuation and words such as "is" and "the"."""
+    words = set(_words(text))
+    is_long_enough = len("".join(words)) > (2 if text.isascii() else 1)
+    return is_long_enough and not words <= _filler()
+
+
+@cache
+def _filler() -> set[str]:
+    """Offers are known by words such as "free", which are common but no filler."""
+    hints = (
+        hint.strip()
+        for lists in _vocabulary().values()
+        for hint in lists["mailing_hints"].split(",")
+    )
+    return set[str]().union(*_common_words().values()).difference(hints)
+
+
 def _words(text: str) -> list[str]:
     """Returns the words of the text without their case or accents."""
     if not text.isascii():
