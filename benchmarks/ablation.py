@@ -7,12 +7,13 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from imapspam.files.documents import loading
 
 from benchmarks.accuracy import FIRST_DAY, ORDERS, labelled, measured
 from benchmarks.common import entries, errors, mislabelled, shuffled
 from imapspam.config import Filter
 from imapspam.evaluation.replay import Learner
+from imapspam.files.sources import read_message
+from imapspam.loading import loading
 from imapspam.scoring import fitting, verdict, weighted
 from imapspam.scoring.document import Document, Group
 from imapspam.text import provenance
@@ -49,7 +50,7 @@ PARTS = {
 
 def read(path):
     corpus = entries(path, 10_000)
-    with loading([entry.source for entry in corpus], "weighted") as batches:
+    with loading([entry.source for entry in corpus], read_message, "weighted") as batches:
         documents = [loaded.document for batch in batches for loaded in batch]
     return list(map(Lesson, documents, (entry.label for entry in corpus)))
 
