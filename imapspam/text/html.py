@@ -59,16 +59,12 @@ def read_html(markup: str) -> Page:
     tree.strip_tags(list(_NEVER_SHOWN.intersection(source.tags)), recursive=True)
     matcher = css.Matcher(tree, len(source.markup), source.tag_count)
     texts, links = _inside(_suspects(tree, source.tags, rules, matcher))
-    for screen in css.SCREENS:  # what either screen shows is seen
-        if texts or links:
-            looks = _Looks(matcher.blocks_on(screen, rules))
-            gaps = [(node, looks.of(node.parent).gap()) for node in texts]
-            texts = [node for node, gap in gaps if gap is not None]
-            links = [node for node in links if looks.of(node).removed]
-    hidden = " ".join([node.text_content or "" for node in texts])
-    for node in texts:
-        node.replace_with(looks.of(node.parent).gap() or "")
-    return Page(tree.root.text() if tree.root else "", hidden, source.tags, _links(tree, links))
+    gaps, hidden_links = _hidden_among(texts, links, rules, matcher)
+    hidden_text = " ".join([node.text_content or "" for node, _ in gaps])
+    for node, gap in gaps:
+        node.replace_with(gap)
+    text = tree.root.text() if tree.root else ""
+    return Page(text, hidden_text, source.tags, _links(tree, hidden_links))
 
 
 def _prepared(markup: str) -> _Source:
@@ -151,6 +147,20 @@ def _inside(elements: list[LexborNode]) -> tuple[list[LexborNode], list[LexborNo
             elif (node.text_content or "").strip():
                 texts.append(node)
     return texts, links
+
+
+def _hidden_among(
+    texts: list[LexborNode], links: list[LexborNode], rules: list[css.Rule], matcher: css.Matcher
+) -> tuple[list[tuple[LexborNode, str]], list[LexborNode]]:
+    """Returns the texts and links that no screen shows, each text with what is seen instead."""
+    gaps = [(node, "") for node in texts]
+    for screen in css.SCREENS:
+        if gaps or links:
+            looks = _Looks(matcher.blocks_on(screen, rules))
+            judged = [(node, looks.of(node.parent).gap()) for node, _ in gaps]
+            gaps = [(node, gap) for node, gap in judged if gap is not None]
+            links = [node for node in links if looks.of(node).removed]
+    return gaps, links
 
 
 class _Looks:
