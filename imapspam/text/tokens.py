@@ -11,8 +11,7 @@ from typing import NamedTuple
 from imapspam.text.addresses import is_robot
 from imapspam.text.envelope import read_provenance
 from imapspam.text.headers import Headers, decode_value, split_message
-from imapspam.text.links import linked_hosts
-from imapspam.text.mail import Mail, read_mail
+from imapspam.text.mail import Mail, linked_hosts, read_mail
 from imapspam.text.mime import Kind
 from imapspam.text.notices import is_notice
 from imapspam.text.provenance import Provenance
