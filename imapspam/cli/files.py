@@ -12,8 +12,7 @@ from imapspam.cli.output import complain, print_json, progress_bar, say
 from imapspam.cli.selection import PATH, Selection, json_option
 from imapspam.errors import UsageError
 from imapspam.files.filing import Filing, choose, describe_skipped
-from imapspam.files.finding import Finder
-from imapspam.files.sources import Source, as_mail, read_message
+from imapspam.files.sources import Finder, Source, as_mail, read_message
 from imapspam.language import Phrase
 from imapspam.scoring.verdict import Label
 from imapspam.store.database import open_database

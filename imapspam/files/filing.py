@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from functools import reduce
+from typing import TypeVar
 
-from imapspam.files.sources import Source
 from imapspam.imap.names import purpose_of
 from imapspam.language import Phrase
 from imapspam.scoring.verdict import Label
 from imapspam.text.headers import Headers
+
+Message = TypeVar("Message")
 
 
 class Filing(Enum):
@@ -86,8 +88,8 @@ def by_apple_trailer(trailer: bytes) -> Filing:
 
 
 def choose(
-    found: Sequence[tuple[Source, Filing]], label: Label | None
-) -> tuple[list[Source], Counter[Filing]]:
+    found: Sequence[tuple[Message, Filing]], label: Label | None
+) -> tuple[list[Message], Counter[Filing]]:
     """Returns the messages to learn as `label`, or to score, and the counts of the others."""
     present = {filing for _, filing in found}
     if label is None:
