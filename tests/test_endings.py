@@ -237,3 +237,21 @@ def test_one_drag_ends_a_salesman_though_he_writes_of_appointments(box):
     reminder = signed(2, salesman, "Reminder", "Can you confirm a call with me at 10:30?")
     box.configure({"threshold": 9})
     assert box.delivered(reminder, signed(3, salesman, *NOTICES[1])) == "junk inbox"
+
+
+def test_a_whole_stretch_dragged_by_accident_ends_nobody_and_sways_no_score(box):
+    friends = [today.person(f"friend {n}") for n in range(4)]
+    strangers = [today.person(f"stranger {n}") for n in range(8)]
+    box.user.deliver(*(letter(300 + n, who) for n, who in enumerate(friends)), flags=[SEEN])
+    stretch = [letter(400 + n, who) for n, who in enumerate(friends + strangers)]
+    box.user.deliver(*stretch, flags=[SEEN])
+    box.once()
+    for message in stretch:
+        box.user.drag(message, "inbox", "junk")
+    box.once()
+    later = [letter(500 + n, who) for n, who in enumerate(friends + strangers)]
+    box.user.deliver(*later)
+    box.once()
+    assert {tuple(box.user.where(message)) for message in later} == {("inbox",)}
+    assert box.cli("senders", "--json").json() == []
+    assert len(box.sql("SELECT * FROM lessons WHERE source = 'slip' AND contested")) == 12

@@ -204,7 +204,7 @@ def test_format_2_keeps_its_counts_and_learns_who_is_established(format_2, mode)
         senders = map(lessons.model.sender_of, lessons.all_documents())
         # The bank sent two codes, of which one was relayed.
         assert [s.address for s in senders if s.established] == ["login@bank.example.org"]
-        assert sum(lesson[1:] == ("spam", Origin.USER) for lesson in lessons.all()) == 13
+        assert sum(lesson[1:] == ("spam", Origin.SLIP) for lesson in lessons.all()) == 12
         assert junked(lessons.model, [today.scam(7), today.letter(7)]) == ["mail-scam-7"]
     assert (format_2.read_bytes() == before) == (mode != "write")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 from zlib import crc32
@@ -106,7 +106,8 @@ class Matrix:
             yield from zip(places, layout.strengths, layout.sizes, lengths, strict=True)
 
 
-def fit(lessons: Sequence[tuple[Document, Label]]) -> Fit:
+def fit(lessons: Sequence[tuple[Document, Label]], slips: Container[int] = ()) -> Fit:
+    """The slips are the indexes of spam lessons that are contested whatever they score."""
     spam_order, good_order = _in_order(lessons, "spam"), _in_order(lessons, "ham")
     vocabulary, (spam, good) = _matrices(
         [lessons[index][0] for index in spam_order], [lessons[index][0] for index in good_order]
@@ -114,7 +115,9 @@ def fit(lessons: Sequence[tuple[Document, Label]]) -> Fit:
     own_servers = _own_servers(good.documents)
     senders = [d.provenance.believing(own_servers) for d in (*spam.documents, *good.documents)]
     tally = Tally(spam.counts(), good.counts(), len(spam_order), len(good_order))
-    is_contested = _contest(spam, tally, senders[: len(spam_order)], senders[len(spam_order) :])
+    limits = _limits(spam.documents, senders[: len(spam_order)], senders[len(spam_order) :])
+    limits[[index in slips for index in spam_order]] = np.inf
+    is_contested = _contest(spam, tally, limits)
     in_contested = spam.counts(is_contested)
     tally = tally.without_spam(in_contested, int(is_contested.sum()))
     steps, by_tokens = _find_steps(spam, good, tally, senders, is_contested)
@@ -196,14 +199,10 @@ def _final_scores(by_tokens: Floats, senders: Sequence[Provenance]) -> Floats:
     return scores
 
 
-def _contest(
-    spam: Matrix, everything: Tally, senders: Sequence[Provenance], good: Sequence[Provenance]
-) -> Mask:
-    """Marks the spam lessons that the other lessons call good, which are set aside.
-
-    People drag mail to Junk by accident, or to mean "no more of this". Learned as spam, it would
-    make their ordinary mail look like spam. This goes in rounds, until no lesson changes sides.
-    """
+def _limits(
+    spam: Sequence[Document], senders: Sequence[Provenance], good: Sequence[Provenance]
+) -> Floats:
+    """Returns, for each spam lesson, the score under which it is contested."""
     in_spam, in_good = (Counter(s.address for s in kind if s.address) for kind in (senders, good))
     limits = np.full(len(senders), CONTESTED_BELOW if len(senders) >= LEAST_SPAM else -np.inf)
     for index, sender in enumerate(senders):
@@ -213,9 +212,18 @@ def _contest(
         kept = max(in_good[sender.address], int(sender.established or is_mailing))
         if dragged < SWAMPING_SPAM * kept:
             limits[index] = 0
-    is_wrapper = np.array([document.is_wrapper for document in spam.documents], bool)
+    is_wrapper = np.array([document.is_wrapper for document in spam], bool)
     if is_wrapper.sum() < LEAST_WRAPPERS:
         limits[is_wrapper] = np.inf
+    return limits
+
+
+def _contest(spam: Matrix, everything: Tally, limits: Floats) -> Mask:
+    """Marks the spam lessons that the other lessons call good, which are set aside.
+
+    People drag mail to Junk by accident, or to mean "no more of this". Learned as spam, it would
+    make their ordinary mail look like spam. This goes in rounds, until no lesson changes sides.
+    """
     # What is more likely unwanted than spam starts out doubted, so that such lessons cannot vouch
     # for each other. Once a score confirms a doubt, that lesson speaks as good mail, which exposes
     # others like it.

@@ -1,6 +1,6 @@
 """The counts that all methods share, what was fitted to them, and scoring and learning on both."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -56,9 +56,11 @@ class Model:
         batches = (Batch(self, some) for some in in_batches(documents))
         return [score for batch in batches for score in batch.scores(method, threshold)]
 
-    def refit(self, lessons: Sequence[tuple[Document, Label]]) -> list[Standing]:
+    def refit(
+        self, lessons: Sequence[tuple[Document, Label]], slips: Container[int] = ()
+    ) -> list[Standing]:
         """Takes all that has been counted, and returns the new standing of each lesson."""
-        found = fit(lessons)
+        found = fit(lessons, slips)
         self.fitted = Table(COLUMNS["fitted"])
         self.fitted.add(found.tokens)
         self.calibration, self.own_servers = found.calibration, found.own_servers

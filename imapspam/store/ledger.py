@@ -9,7 +9,7 @@ import msgspec
 from imapspam.store.database import Database
 from imapspam.store.ledger_schema import IS_DRAGGED_OR_RESCUED, LIST_ID, SENDER
 from imapspam.store.notes import Note
-from imapspam.store.records import Copy, Cursor, Lesson, Mover, Protection, Record, State
+from imapspam.store.records import Copy, Cursor, Lesson, Mover, Origin, Protection, Record, State
 from imapspam.text.provenance import Envelope
 
 MAILBOX = Note("mailbox", str, "")  # the user name and host that the UIDs belong to
@@ -101,8 +101,8 @@ class Ledger:
         return _records(self._db.among(f"{_RECORDS} WHERE cause IN", identities))
 
     def latest_spam(self, most: int) -> list[str]:
-        query = "SELECT identity FROM lessons WHERE label = 'spam' ORDER BY number DESC LIMIT ?"
-        return self._db.column(query, most)
+        query = "SELECT identity FROM lessons WHERE label = 'spam' AND source != ?"
+        return self._db.column(f"{query} ORDER BY number DESC LIMIT ?", Origin.SLIP, most)
 
     def contents(self, folder: str) -> tuple[int, int]:
         """Counts a folder's good lessons that were never in Junk, and its mail that once was."""

@@ -155,7 +155,9 @@ class Lessons:
                 if earlier:
                     batch.unlearn(index, earlier.label, standing)
                 standing = Standing()
-                if not count_only:
+                if lesson.source == Origin.SLIP:
+                    standing = Standing(is_contested=True)
+                elif not count_only:
                     standing = batch.provisional_standing(index, lesson.label)
                 batch.learn(index, lesson.label, standing)
                 if earlier or count_only or lesson.source == Origin.USER:
@@ -200,15 +202,16 @@ class Lessons:
         return state.is_stale() or state.corrections >= CORRECTIONS_PER_REFIT
 
     def _refit(self) -> None:
-        rows = self._db.rows("SELECT identity, label, step, contested FROM lessons")
+        rows = self._db.rows("SELECT identity, label, source, step, contested FROM lessons")
         documents = self._without_words([identity for identity, *_ in rows])
         lessons = list(zip(documents, (label for _, label, *_ in rows), strict=True))
-        standings = self.model.refit(lessons)
+        slips = {index for index, (_, _, source, *_) in enumerate(rows) if source == Origin.SLIP}
+        standings = self.model.refit(lessons, slips)
         self._db.connection.executemany(
             "UPDATE lessons SET step = ?, contested = ? WHERE identity = ?",
             (
                 (standing.step, standing.is_contested, identity)
-                for (identity, _, step, contested), standing in zip(rows, standings, strict=True)
+                for (identity, *_, step, contested), standing in zip(rows, standings, strict=True)
                 if standing != Standing(step, contested)
             ),
         )
@@ -220,4 +223,4 @@ class Lessons:
 
 def _overrules(earlier: Lesson, later: Lesson) -> bool:
     """What the user did stands against what merely settled."""
-    return earlier.source == Origin.USER and later.source == Origin.SETTLED
+    return earlier.source in (Origin.USER, Origin.SLIP) and later.source == Origin.SETTLED

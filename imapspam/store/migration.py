@@ -35,7 +35,6 @@ def from_format_1(connection: Connection) -> None:
 
 def from_format_2(connection: Connection, began_as: int) -> None:
     documents = dict(_rewrite_documents(connection, began_as))
-    connection.execute("UPDATE lessons SET source = 'user' WHERE source = 'slip'")
     connection.execute("DELETE FROM notes WHERE key = 'history'")
     _fit(connection, documents)
     ledger_from_format_2(connection)
@@ -98,7 +97,13 @@ def _fit(connection: Connection, documents: dict[str, Document]) -> None:
     if not labels.keys() <= documents.keys():
         raise DatabaseError("a lesson has no document")
     model = Model()
-    standings = model.refit([(documents[identity], label) for identity, label in labels.items()])
+    slipped = {
+        i for (i,) in connection.execute("SELECT identity FROM lessons WHERE source = 'slip'")
+    }
+    standings = model.refit(
+        [(documents[identity], label) for identity, label in labels.items()],
+        {index for index, identity in enumerate(labels) if identity in slipped},
+    )
     connection.executemany(
         "UPDATE lessons SET step = ?, contested = ? WHERE identity = ?",
         ((s.step, s.is_contested, identity) for identity, s in zip(labels, standings, strict=True)),

@@ -13,7 +13,7 @@ from imapspam.store.records import Record, Task
 from imapspam.sync.cases import Analysis, Case
 from imapspam.sync.decide.conclusions import needs_score
 from imapspam.sync.decide.first_run import LESSONS_OF_EACH_KIND, with_spoiled_folders
-from imapspam.sync.decide.senders import Senders, drags_set_aside, is_stranger, meant_drags
+from imapspam.sync.decide.senders import Senders, drags_set_aside, is_slip, is_stranger, meant_drags
 from imapspam.sync.recalling import corrections, known_senders
 
 DRAGS_COMPARED = 100  # the latest
@@ -42,7 +42,11 @@ class Analyser:
         to_score = list(filter(needs_score, records))
         # A lesson from `train` is the user's word on a message, but other lessons are in question.
         in_question = {r.identity for r in to_score if r.task not in (Task.JUDGE, Task.SETTLE_HAM)}
-        return unscored | self.analyse(to_score, documents, senders, in_question)
+        analyses = unscored | self.analyse(to_score, documents, senders, in_question)
+        drags = [record for record in records if record.task == Task.DRAGGED_SPAM]
+        if is_slip(drags, senders):
+            analyses |= {r.identity: analyses[r.identity]._replace(is_slip=True) for r in drags}
+        return analyses
 
     def analyse(
         self,
@@ -77,7 +81,7 @@ class Analyser:
     def _suspects(self, presumed: Mapping[str, Document]) -> set[str]:
         if not presumed:
             return set()
-        # A drag of a known sender's mail may be a slip, or mean no more than "delete".
+        # A drag of a known sender's mail may be an accident, or mean no more than "delete".
         drags = corrections(self._ledger)
         senders = known_senders(self._ledger, None, self._settings, drags)
         doubtful = {drag.identity for drag in drags if not is_stranger(drag.envelope, senders)}

@@ -165,6 +165,7 @@ class Analysis(NamedTuple):
     is_notice: bool = False
     nearest_drag: Record | None = None
     likeness: float = 0  # the share of their wording that it and that drag have in common
+    is_slip: bool = False  # it was dragged along with much mail that the user wants
     is_suspect: bool = False  # it was presumed good, but the other mail calls it spam
 
 

@@ -156,6 +156,8 @@ def _screened(decision: Decision, case: Case, analysis: Analysis) -> Decision:
 
 def _dragged(decision: Decision, analysis: Analysis) -> Decision:
     record = decision.record
+    if analysis.is_slip:
+        return decision.then(Learn("spam", Origin.SLIP))
     # A mail client's filter may have erred, unless we too take the message for spam.
     if record.mover == Mover.CLIENT and analysis.score.verdict != "spam":
         return decision.then(Learn("spam", Origin.DELIVERY))

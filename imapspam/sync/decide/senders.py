@@ -10,11 +10,13 @@ from typing import NamedTuple
 from imapspam.config import bare_entry
 from imapspam.imap.folders import Role
 from imapspam.scoring.verdict import Verdict
-from imapspam.store.records import Lesson, Mover, Reason, Record, Scope, State
+from imapspam.store.records import Lesson, Mover, Origin, Reason, Record, Scope, State
 from imapspam.text.addresses import domain_of, is_robot, is_via, without_tag
 from imapspam.text.provenance import Envelope
 
-REPEATS = 3  # the drags that it takes where one might be a slip
+REPEATS = 3  # the drags that it takes where one might be an accident
+# A slip is this many drags at once, with this share from this many people whom the user knows.
+SLIP_SIZE, SLIP_SHARE, SLIP_PEOPLE = 10, 0.25, 3
 
 
 class Senders(NamedTuple):
@@ -45,7 +47,7 @@ def sources_of(mail: Envelope) -> set[str]:
 
 def is_correction(record: Record, lesson: Lesson | None) -> bool:
     """A drag or rescue speaks of its sender only for as long as its lesson stands."""
-    if not lesson:
+    if not lesson or lesson.source == Origin.SLIP:
         return False
     if record.state == State.RESCUED:
         return lesson.label == "ham"
@@ -63,6 +65,20 @@ def is_kept(record: Record, lesson: Lesson | None, places: Set[str]) -> bool:
 def meant_drags(corrections: Iterable[Record]) -> list[Record]:
     """Returns the drags that are surely the user's, and not their mail client's."""
     return [r for r in corrections if r.state != State.RESCUED and r.mover == Mover.USER]
+
+
+def is_slip(drags: Sequence[Record], senders: Senders) -> bool:
+    """Tells whether the user selected a whole stretch of mail, and not the spam in it."""
+    heap = {drag.identity for drag in drags}
+
+    def is_from_known_person(mail: Envelope) -> bool:
+        has_kept_mail = any(kept.identity not in heap for kept in senders.kept.get(mail.sender, ()))
+        is_known = has_kept_mail or _is_contact(mail, senders)
+        return is_known and mail.audience != "bulk" and not mail.forged
+
+    known = [drag.envelope.sender for drag in drags if is_from_known_person(drag.envelope)]
+    is_mixed = len(known) >= SLIP_SHARE * len(drags) and len(set(known)) >= SLIP_PEOPLE
+    return len(drags) >= SLIP_SIZE and is_mixed
 
 
 def rule_for(record: Record, senders: Senders) -> Ruling | None:
