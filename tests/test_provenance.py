@@ -82,6 +82,7 @@ def test_who_is_established(sender, headers, is_established):
         ({}, "person"),
         ({"Precedence": "Bulk"}, "bulk"),
         ({"List_Unsubscribe": "<https://far.example>"}, "bulk"),
+        ({"Precedence": "bulk", "Sender": "owner-talk@far.example"}, "discussion"),
         ({"List_Id": "<news.far.example>", "List_Post": "NO"}, "bulk"),
         ({"List_Id": "<talk.far.example>", "In_Reply_To": "<1@far.example>"}, "discussion"),
     ],

@@ -121,7 +121,11 @@ def _audience(headers: Headers, name: str) -> Audience:
     list_id = headers.raw("list-id")
     is_from_list = list_id or headers.raw("list-unsubscribe")
     is_thread = is_from_list and headers.raw("in-reply-to")
-    if "@" in _posting_addresses(headers) or is_thread or (list_id and is_via(name)):
+    # Older list servers write no List- fields, but name the list's owner as the Sender.
+    is_posted = "@" in _posting_addresses(headers) or headers.raw("sender").lower().startswith(
+        "owner-"
+    )
+    if is_posted or is_thread or (list_id and is_via(name)):
         return "discussion"
     return "bulk" if is_from_list or headers.raw("precedence").lower() == "bulk" else "person"
 
