@@ -255,3 +255,33 @@ def test_a_whole_stretch_dragged_by_accident_ends_nobody_and_sways_no_score(box)
     assert {tuple(box.user.where(message)) for message in later} == {("inbox",)}
     assert box.cli("senders", "--json").json() == []
     assert len(box.sql("SELECT * FROM lessons WHERE source = 'slip' AND contested")) == 12
+
+
+@pytest.mark.parametrize(("wrapper", "count"), [(today.invitation, 1), (today.scan, 2)])
+def test_a_dragged_invitation_or_bare_file_junks_no_other(box, wrapper, count):
+    for number in range(count):
+        arrives_and_is_dragged(box, wrapper(number, "Your unclaimed fund"))
+    real = [wrapper(100 + n, topic) for n, topic in enumerate(today.TOPICS.split()[:10])]
+    box.user.deliver(*real)
+    box.once()
+    assert [box.user.where(message) for message in real] == [["inbox"]] * 10
+
+
+def test_an_alias_relays_good_name_does_not_cover_scams(new_box):
+    def relayed(mail, number):
+        sender = f'"w{number}@far.example via Alias" <relay@{WELL_KNOWN}>'
+        return mail(number, From=sender, Authentication_Results="mx.example.com; dmarc=pass")
+
+    box = new_box()
+    box.user.deliver(*map(pitch, range(15)), *map(today.scam, range(15)), to="junk")
+    box.user.deliver(
+        *today.good_mail(120), *(relayed(letter, n) for n in range(200, 210)), flags=[SEEN]
+    )
+    box.once()
+    scams = [relayed(today.scam, n) for n in range(300, 306)]
+    letters = [relayed(letter, n) for n in range(310, 316)]
+    box.user.deliver(*scams, *letters)
+    box.once()
+    assert [box.user.where(message) for message in scams + letters] == [["junk"]] * 6 + [
+        ["inbox"]
+    ] * 6

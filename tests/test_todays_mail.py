@@ -126,23 +126,7 @@ def test_dragged_confirmations_from_real_helpdesks_do_not_junk_first_codes(firm,
     assert junked(model_of(SCAMS + tickets, kept), first) == []
 
 
-def invitation(number, title):
-    page = "You have been invited. Going? Yes No Maybe. Change your notifications in the calendar."
-    event = f"BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nSUMMARY:{title}\r\nEND:VEVENT\r\nEND:VCALENDAR"
-    parts = f"text/html\r\n\r\n<p>{page}</p>", f"text/calendar\r\n\r\n{event}"
-    return multipart(number, f"Invitation: {title}", parts)
-
-
-def scan(number, title):
-    return multipart(number, title, [f'application/pdf; name="{number}.pdf"\r\n\r\n%PDF-1.4'])
-
-
-def multipart(number, subject, parts):
-    body = "".join(f"--b\r\nContent-Type: {part}\r\n" for part in parts) + "--b--"
-    return make("novel", number, body, Subject=subject, Content_Type="multipart/mixed; boundary=b")
-
-
-@pytest.mark.parametrize(("wrapper", "count"), [(invitation, 1), (scan, 2)])
+@pytest.mark.parametrize(("wrapper", "count"), [(today.invitation, 1), (today.scan, 2)])
 def test_a_template_or_file_type_alone_junks_nothing(wrapper, count):
     dragged = [wrapper(n, "Your unclaimed fund") for n in range(12)]
     real = [wrapper(100 + n, topic) for n, topic in enumerate(today.TOPICS.split()[:10])]

@@ -38,7 +38,7 @@ def announce_health(session: Session) -> None:
 
 
 def send_digest(session: Session) -> None:
-    """Lists the mail in Junk that is likely to be wanted, if that is due. Raises as `announce_health` does."""
+    """Lists the likely wanted mail in Junk, if that is due. Raises as `announce_health` does."""
     health, now = session.health.read(), time.time()
     if health.is_digest_due(now) and not health.notified and _claim(session, "digest", now):
         wanted = _wanted_junk(session.path, session.config.filter_for(session.account))

@@ -72,7 +72,8 @@ class Analyser:
         samples = Samples(self._lessons.documents(drags))
         analyses = {}
         for identity, document in chosen.items():
-            nearest, likeness = samples.nearest(document)
+            # Invitations and bare files are near copies of each other, whoever sends them.
+            nearest, likeness = ("", 0.0) if document.is_wrapper else samples.nearest(document)
             analyses[identity] = Analysis(
                 scores[identity], is_ready, document.is_notice, drags.get(nearest), likeness
             )

@@ -7,7 +7,7 @@ set headers, as in `tests.support.mail.make`.
 import random
 from typing import NamedTuple
 
-from tests.support.mail import Mail
+from tests.support.mail import Mail, make
 
 NOTICES = ("code", "reset", "parcel", "receipt")
 BULK = ("offer", "newsletter")
@@ -151,6 +151,23 @@ def scam(number, **headers):
 def pitch(number, sender=None, **headers):
     sender = sender or throwaway(f"pitch {number}", "Rewards Center")
     return message("pitch", number, sender, **headers)
+
+
+def invitation(number, title):
+    page = "You have been invited. Going? Yes No Maybe. Change your notifications in the calendar."
+    event = f"BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nSUMMARY:{title}\r\nEND:VEVENT\r\nEND:VCALENDAR"
+    parts = f"text/html\r\n\r\n<p>{page}</p>", f"text/calendar\r\n\r\n{event}"
+    return _multipart(number, f"Invitation: {title}", parts)
+
+
+def scan(number, title):
+    return _multipart(number, title, [f'application/pdf; name="{number}.pdf"\r\n\r\n%PDF-1.4'])
+
+
+def _multipart(number, subject, parts):
+    body = "".join(f"--b\r\nContent-Type: {part}\r\n" for part in parts) + "--b--"
+    kind, sender = "multipart/mixed; boundary=b", f"writer{number}@novel.example"
+    return make("novel", number, body, From=sender, Subject=subject, Content_Type=kind)
 
 
 def good_mail(count, start=0):
