@@ -11,11 +11,10 @@ from msgspec.structs import replace
 
 from imapspam.errors import StoreError
 from imapspam.scoring.verdict import Totals
-from imapspam.store import ledger_migration
 from imapspam.store import lessons as stored_lessons
+from imapspam.store import migration
 from imapspam.store.database import open_database
-from imapspam.store.export import export_lines
-from imapspam.store.lessons import Lessons
+from imapspam.store.lessons import Lessons, export_lines
 from imapspam.store.readiness import OWN_SERVERS, read_threshold
 from imapspam.store.records import Lesson, Origin
 from tests.support import today
@@ -173,7 +172,7 @@ def test_a_damaged_database_of_format_1_is_left_untouched(format_1):
 
 def test_a_migration_that_fails_at_its_end_changes_nothing(format_1, monkeypatch):
     before = format_1.read_bytes()
-    monkeypatch.setattr(ledger_migration, "MESSAGES", "SELECT * FROM nowhere")
+    monkeypatch.setattr(migration, "MESSAGES", "SELECT * FROM nowhere")
     with pytest.raises(StoreError), open_database(format_1):
         pass
     assert format_1.read_bytes() == before

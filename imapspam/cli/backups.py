@@ -57,8 +57,7 @@ def restore(selection: Selection, file: Path, yes: bool) -> None:
 @click.pass_obj
 def export(selection: Selection) -> None:
     """Print the counts as sorted text."""
-    from imapspam.store.export import export_lines
-    from imapspam.store.lessons import Lessons
+    from imapspam.store.lessons import Lessons, export_lines
 
     with (
         open_database(selection.database(), "read") as database,

@@ -148,7 +148,7 @@ def _show_folders(connection: Connection) -> None:
 
 
 def _learn(session: Session) -> None:
-    from imapspam.evaluation.backtest import backtest
+    from imapspam.evaluation.replay import backtest
     from imapspam.store.lessons import Lessons
 
     report = Report()

@@ -21,9 +21,8 @@ from imapspam.running.health import (
     pack,
     unpack,
 )
-from imapspam.store.database import open_database
+from imapspam.store.database import Note, open_database
 from imapspam.store.ledger import Ledger
-from imapspam.store.notes import Note
 from imapspam.store.readiness import Threshold, missing_lessons, read_threshold, read_totals
 from imapspam.store.records import DAY
 

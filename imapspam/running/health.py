@@ -15,8 +15,7 @@ from msgspec import Struct
 from imapspam import private
 from imapspam.errors import ImapspamError, LoginRefusedError
 from imapspam.language import Phrase
-from imapspam.store.database import locked
-from imapspam.store.notes import Note
+from imapspam.store.database import Note, locked
 from imapspam.store.records import DAY
 
 MINUTE, HOUR, WEEK = 60, 3600, 7 * DAY

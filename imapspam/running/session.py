@@ -17,8 +17,7 @@ from imapspam.imap.connection import Connection
 from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase
 from imapspam.running.health import HOUR, LAST_SUCCESS, MINUTE, HealthFile, StoredText, pack, unpack
-from imapspam.store.database import Database, locked, open_database
-from imapspam.store.notes import Note
+from imapspam.store.database import Database, Note, locked, open_database
 from imapspam.sync.passes import Pass
 from imapspam.sync.report import Progress, Report, no_progress
 from imapspam.sync.schedule import has_run

@@ -1,4 +1,4 @@
-"""Opening, checking and locking a database."""
+"""Opening, checking and locking a database, and the single values that it keeps by name."""
 
 import json
 import sqlite3
@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
 
 from imapspam import private
 from imapspam.errors import BusyError, StoreError
@@ -19,6 +21,7 @@ ALWAYS_CHECKED_BYTES = 8 << 20
 
 # `scratch` works on a copy in memory. Neither it nor `read` creates or changes a file.
 Mode = Literal["write", "read", "scratch"]
+_Value = TypeVar("_Value")
 
 
 class Database:
@@ -65,6 +68,26 @@ class Database:
 
     def damaged(self) -> StoreError:
         return _damaged(self.path)
+
+
+class Note(msgspec.Struct, Generic[_Value], frozen=True):
+    """One stored value and its type. Each note is declared by the module that owns it."""
+
+    key: str
+    kind: object  # the type that the stored JSON is decoded to
+    default: _Value
+
+    def read(self, database: Database) -> _Value:
+        for stored in database.column("SELECT value FROM notes WHERE key = ?", self.key):
+            try:
+                value: _Value = msgspec.json.decode(stored, type=self.kind)
+            except msgspec.DecodeError:
+                raise database.damaged() from None
+            return value
+        return self.default
+
+    def write(self, database: Database, value: _Value) -> None:
+        database.put("notes", [(self.key, msgspec.json.encode(value, enc_hook=str).decode())])
 
 
 @contextmanager

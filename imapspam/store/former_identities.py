@@ -9,8 +9,7 @@ from contextlib import suppress
 from email import utils
 from itertools import product
 
-from imapspam.store.database import Database
-from imapspam.store.notes import Note
+from imapspam.store.database import Database, Note
 from imapspam.text.addresses import sender_of
 from imapspam.text.headers import Headers
 from imapspam.text.identity import decoded, digest, pieces_of, was_mailed

@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from imapspam.store.database import Database
-from imapspam.store.ledger_schema import IS_DRAGGED_OR_RESCUED, LIST_ID, SENDER
-from imapspam.store.notes import Note
+from imapspam.store.database import Database, Note
 from imapspam.store.records import Copy, Cursor, Lesson, Mover, Origin, Protection, Record, State
+from imapspam.store.schema import IS_DRAGGED_OR_RESCUED, LIST_ID, SENDER
 from imapspam.text.provenance import Envelope
 
 MAILBOX = Note("mailbox", str, "")  # the user name and host that the UIDs belong to

@@ -2,18 +2,22 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from sqlite3 import Connection
 from zlib import crc32
 
+import msgspec
+import numpy as np
+
 from imapspam.batches import in_batches
-from imapspam.scoring.document import Document
+from imapspam.scoring.document import Document, Group, keys_of
 from imapspam.scoring.fitting import Standing
 from imapspam.scoring.model import COLUMNS, Batch, FitState, Model
+from imapspam.scoring.table import Run, Table
 from imapspam.scoring.verdict import Label, Method, Score
-from imapspam.store.database import Database
-from imapspam.store.notes import Note
-from imapspam.store.packing import pack_document, read_table, unpack_document, write_table
+from imapspam.store.database import Database, Note
 from imapspam.store.readiness import CALIBRATION, OWN_SERVERS, TOTALS
 from imapspam.store.records import Lesson, Origin
+from imapspam.store.schema import checksum
 
 MAX_LESSONS = 10_000  # of each kind
 ALWAYS_REFITTED = 3000  # up to this many lessons, a refit is quick enough to follow every change
@@ -21,6 +25,7 @@ CORRECTIONS_PER_REFIT = 10  # with more lessons than that
 MANY_AT_ONCE = 200  # lessons that are only counted, since a refit will follow
 
 _FIT: Note[FitState | None] = Note("fit", FitState, None)
+unpack_document = msgspec.msgpack.Decoder(Document).decode
 
 
 class Lessons:
@@ -224,3 +229,43 @@ class Lessons:
 def _overrules(earlier: Lesson, later: Lesson) -> bool:
     """What the user did stands against what merely settled."""
     return earlier.source in (Origin.USER, Origin.SLIP) and later.source == Origin.SETTLED
+
+
+def export_lines(lessons: Lessons) -> Iterator[str]:
+    """Yields the totals and the counts. Weights are left out, as they follow from the lessons."""
+    model = lessons.model
+    yield f"lessons\t{model.totals.spam}\t{model.totals.ham}"
+    tokens = model.tokens.whole()
+    for key, (spam, ham) in zip(tokens.keys.tolist(), tokens.rows.tolist(), strict=True):
+        yield f"token\t{key:08x}\t{spam}\t{ham}"
+    words = sorted({word for item in lessons.all_documents() for word in item.words.split()})
+    rows = model.words.lookup(keys_of(words, Group.WORDS)).tolist()
+    for word, row in zip(words, rows, strict=True):
+        yield "\t".join(["word", word, *map(str, row)])
+
+
+def pack_document(document: Document) -> tuple[int, bytes]:
+    """Returns a checksum and a body."""
+    body = msgspec.msgpack.encode(document)
+    return crc32(body), body
+
+
+def read_table(connection: Connection, name: str, columns: int) -> Table:
+    query = "SELECT keys, rows FROM counts WHERE name = ? ORDER BY position"
+    runs = [
+        Run(np.frombuffer(keys, "<u4"), np.frombuffer(rows, "<i4").reshape(-1, columns))
+        for keys, rows in connection.execute(query, (name,))
+    ]
+    return Table(columns, runs)
+
+
+def write_table(connection: Connection, name: str, table: Table) -> None:
+    """Writes the runs that have changed since the table was read or written."""
+    query = "DELETE FROM counts WHERE name = ? AND position >= ?"
+    connection.execute(query, (name, table.unchanged))
+    for position in range(table.unchanged, len(table.runs)):
+        run = table.runs[position]
+        keys, rows = run.keys.astype("<u4").tobytes(), run.rows.astype("<i4").tobytes()
+        row = (name, position, checksum(keys, rows), keys, rows)
+        connection.execute("INSERT INTO counts VALUES (?, ?, ?, ?, ?)", row)
+    table.unchanged = len(table.runs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from sqlite3 import Connection, DatabaseError
+from typing import Any
 from zlib import crc32
 
 import msgspec
@@ -10,12 +11,54 @@ import numpy as np
 from imapspam.scoring.document import GROUP_SHIFT, Document, Group
 from imapspam.scoring.model import Model
 from imapspam.scoring.table import Run, Table
-from imapspam.store.ledger_migration import ledger_from_format_1, ledger_from_format_2
-from imapspam.store.packing import pack_document, read_table, write_table
+from imapspam.store.lessons import pack_document, read_table, write_table
+from imapspam.store.records import Record
+from imapspam.store.schema import MESSAGES
 from imapspam.text.addresses import domain_of
 from imapspam.text.domains import registered_domain
 from imapspam.text.envelope import kind_of_domain, names_another_writer
-from imapspam.text.provenance import ANY_SERVER, Audience, Provenance
+from imapspam.text.provenance import ANY_SERVER, Audience, Envelope, Provenance
+
+_ADDED_COLUMNS = {  # by format 2
+    "messages": (
+        "authenticated INTEGER NOT NULL DEFAULT 0",
+        "audience TEXT NOT NULL DEFAULT 'person'",
+        "mailing TEXT NOT NULL DEFAULT ''",
+        "protection TEXT NOT NULL DEFAULT 'none'",
+        "mover TEXT NOT NULL DEFAULT 'unknown'",
+        "dragged_from TEXT NOT NULL DEFAULT ''",
+        "cause TEXT NOT NULL DEFAULT ''",
+        "presumed INTEGER NOT NULL DEFAULT 0",
+        "watched INTEGER NOT NULL DEFAULT 0",
+        "sender_name TEXT NOT NULL DEFAULT ''",
+        "was_read INTEGER NOT NULL DEFAULT 0",
+    ),
+    "folders": ("size INTEGER NOT NULL DEFAULT 0", "next_uid INTEGER NOT NULL DEFAULT 0"),
+    "unreadable": ("retry_at REAL NOT NULL DEFAULT 0",),
+}
+# In format 1 a message's reason also did the work of its protection and its mover. Its drags do
+# not come to settle senders, since it did not record whether they were of offers or of receipts.
+_FROM_FORMAT_1 = (
+    *(
+        f"ALTER TABLE {table} ADD COLUMN {column}"
+        for table, columns in _ADDED_COLUMNS.items()
+        for column in columns
+    ),
+    "UPDATE messages SET protection = 'passes' WHERE reason IN ('already-read', 'unconfirmed')",
+    "UPDATE messages SET protection = 'all' WHERE reason IN ('maybe-rescued', 'rescued', 'undone')",
+    # Settling overwrote the reason of a possible rescue. It is among the unscored suspects that
+    # came after the first run.
+    "UPDATE messages SET protection = 'all' WHERE reason = 'suspect' AND score IS NULL"
+    " AND seen_at > (SELECT min(seen_at) FROM messages WHERE reason = 'first-run')",
+    "UPDATE messages SET mover = iif(reason = 'swept', 'sweep', 'filter')"
+    " WHERE moved_at IS NOT NULL",
+    # Format 1 took any unknown folder for a place of rescue, so these earn their senders no trust.
+    "UPDATE messages SET mover = 'slip' WHERE state = 'rescued' AND identity IN"
+    " (SELECT identity FROM copies JOIN folders ON name = folder WHERE role = 'other')",
+    "UPDATE messages SET task = 'first-spam' WHERE task = 'settle-spam' AND reason = 'first-run'",
+    "UPDATE messages SET presumed = 1 WHERE state = 'kept' AND reason = 'first-run'",
+    "INSERT INTO notes VALUES ('began_as_format_1', 'true')",
+)
 
 
 def migrate(connection: Connection) -> None:
@@ -30,14 +73,14 @@ def from_format_1(connection: Connection) -> None:
     """Rewrites the tables as format 2. The documents are rewritten once, in the next step."""
     connection.execute("ALTER TABLE lessons ADD COLUMN contested INTEGER NOT NULL DEFAULT 0")
     _drop_weights(connection)
-    ledger_from_format_1(connection)
+    _ledger_from_format_1(connection)
 
 
 def from_format_2(connection: Connection, began_as: int) -> None:
     documents = dict(_rewrite_documents(connection, began_as))
     connection.execute("DELETE FROM notes WHERE key = 'history'")
     _fit(connection, documents)
-    ledger_from_format_2(connection)
+    _ledger_from_format_2(connection)
     _list_outdated(connection)
     connection.execute("PRAGMA user_version = 3")
 
@@ -125,3 +168,52 @@ def _list_outdated(connection: Connection) -> None:
     )
     outdated = msgspec.json.encode([identity for (identity,) in connection.execute(query)])
     connection.execute("INSERT INTO notes VALUES ('outdated', ?)", (outdated.decode(),))
+
+
+def _ledger_from_format_1(connection: Connection) -> None:
+    for statement in _FROM_FORMAT_1:
+        connection.execute(statement)
+
+
+def _ledger_from_format_2(connection: Connection) -> None:
+    """Gathers what format 2 kept of each message's headers into its envelope."""
+    cursor = connection.execute("SELECT * FROM messages")
+    names = [column[0] for column in cursor.description]
+    rows = [_converted(dict(zip(names, row, strict=True))) for row in cursor.fetchall()]
+    connection.execute("DROP TABLE messages")
+    for statement in MESSAGES.split(";"):  # `executescript` would end the transaction
+        connection.execute(statement)
+    values = ", ".join(f":{name}" for name in Record._fields)
+    connection.executemany(f"INSERT INTO messages VALUES ({values})", rows)
+    connection.execute("DELETE FROM notes WHERE key = 'met_elsewhere'")
+
+
+def _converted(old: dict[str, Any]) -> dict[str, Any]:
+    audience, is_slip = old["audience"], old["mover"] == "slip"
+    provenance = Provenance(
+        old["sender"],
+        audience,
+        kind_of_domain(registered_domain(domain_of(old["sender"]))),
+        relayed=audience == "discussion",
+        server=ANY_SERVER,
+        authenticated=bool(old["authenticated"]),
+        forged=bool(old["forged"]),
+    )
+    envelope = Envelope(
+        old["identity"],
+        old["sender"],
+        old["subject"],
+        provenance=provenance,
+        sender_name=old["sender_name"],
+        list_id=old["mailing"].rpartition(" ")[0] if audience == "bulk" else "",
+    )
+    return old | {
+        "envelope": msgspec.json.encode(envelope).decode(),
+        "is_notice": False,
+        "returned_at": None,
+        "task": "delivered-spam" if old["task"] == "unseen-drag" else old["task"],
+        # A slip, or a doubtful rescue under format 1, said nothing of its sender.
+        "mover": "unknown" if is_slip else old["mover"],
+        "state": "kept" if is_slip and old["state"] == "rescued" else old["state"],
+        "home": old["dragged_from"],
+    }

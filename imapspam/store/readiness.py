@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from imapspam.language import Phrase
 from imapspam.scoring.verdict import Calibration, Totals
-from imapspam.store.database import Database
-from imapspam.store.notes import Note
+from imapspam.store.database import Database, Note
 from imapspam.text.provenance import ANY_SERVER
 
 MIN_HAM, MIN_SPAM = 40, 10

@@ -12,8 +12,7 @@ from imapspam.errors import ConnectionLostError, ServerError
 from imapspam.imap.folders import Role, display_name, find_folder, missing_watched
 from imapspam.imap.mailbox import FolderView, Mailbox
 from imapspam.language import Phrase
-from imapspam.store.database import Database
-from imapspam.store.notes import Note
+from imapspam.store.database import Database, Note
 from imapspam.store.records import Cursor
 
 # The folders that the config named, and the roles that were found given those.

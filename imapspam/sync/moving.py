@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 
 from imapspam.imap.folders import INBOX, Role
-from imapspam.store.database import Database
+from imapspam.store.database import Database, Note
 from imapspam.store.ledger import Ledger
-from imapspam.store.notes import Note
 from imapspam.store.records import Cursor, Mover, Record, State
 from imapspam.sync.cases import KEYWORD_PREFIX, Decision, Move, Remove, Return
 from imapspam.sync.decide.moves import is_too_late, may_copy

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from imapspam.config import Filter
 from imapspam.imap.folders import Role
-from imapspam.store.database import Database
+from imapspam.store.database import Database, Note
 from imapspam.store.ledger import Ledger
-from imapspam.store.notes import Note
 from imapspam.store.readiness import read_totals
 from imapspam.store.records import DAY
 from imapspam.sync.cases import Observation
