@@ -6,6 +6,9 @@ from itertools import chain
 from pathlib import Path
 
 from benchmarks.common import as_delivered, entries
+from imapspam.store.database import open_database
+from imapspam.store.ledger import Ledger
+from imapspam.store.records import Reason, State
 from tests.support.box import Box
 from tests.support.dovecot import Dovecot
 from tests.support.user import SEEN
@@ -22,6 +25,12 @@ def drag_newest(box, count, source, target):
     uids = [uid for uid, _, _ in box.user.rows(source)][-count:]
     box.user.client.move(uids, box.user.folders[target])
     box.once()
+
+
+def of_ended_mailings(box):
+    with open_database(box.database, "read") as database:
+        junked = Ledger(database).in_state(State.JUNKED, since=0)
+    return sum(r.reason == Reason.SENDER_DRAGGED and r.envelope.audience == "bulk" for r in junked)
 
 
 def outcome(lost, caught):
@@ -48,7 +57,8 @@ def measure(dovecot, folder, corpus):
                 after = outcome(*verdicts(box))
                 box.user.deliver(*map(as_delivered, later[0]))
                 junked = box.once().out.count("moved to Junk")
-                yield f"20 dragged {manner}: {after}; with the rules about senders, lost {junked}"
+                with_rules = f"lost {junked}, and {junked - of_ended_mailings(box)} without mailings"
+                yield f"20 dragged {manner}: {after}; with the rules about senders, {with_rules}"
         with Box.on(dovecot, folder / "many", like=start) as box:
             drag_newest(box, 300, "inbox", "junk")
             yield f"300 dragged: {outcome(*verdicts(box))}"
