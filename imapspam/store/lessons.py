@@ -2,22 +2,17 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from sqlite3 import Connection
 from zlib import crc32
-
-import msgspec
-import numpy as np
 
 from imapspam.batches import in_batches
 from imapspam.scoring.document import Document, Group, keys_of
 from imapspam.scoring.fitting import Standing
 from imapspam.scoring.model import COLUMNS, Batch, FitState, Model
-from imapspam.scoring.table import Run, Table
 from imapspam.scoring.verdict import Label, Method, Score
 from imapspam.store.database import Database, Note
+from imapspam.store.packing import pack_document, read_table, unpack_document, write_table
 from imapspam.store.readiness import CALIBRATION, OWN_SERVERS, TOTALS
 from imapspam.store.records import Lesson, Origin
-from imapspam.store.schema import checksum
 
 MAX_LESSONS = 10_000  # of each kind
 ALWAYS_REFITTED = 3000  # up to this many lessons, a refit is quick enough to follow every change
@@ -25,7 +20,6 @@ CORRECTIONS_PER_REFIT = 10  # with more lessons than that
 MANY_AT_ONCE = 200  # lessons that are only counted, since a refit will follow
 
 _FIT: Note[FitState | None] = Note("fit", FitState, None)
-unpack_document = msgspec.msgpack.Decoder(Document).decode
 
 
 class Lessons:
@@ -242,30 +236,3 @@ def export_lines(lessons: Lessons) -> Iterator[str]:
     rows = model.words.lookup(keys_of(words, Group.WORDS)).tolist()
     for word, row in zip(words, rows, strict=True):
         yield "\t".join(["word", word, *map(str, row)])
-
-
-def pack_document(document: Document) -> tuple[int, bytes]:
-    """Returns a checksum and a body."""
-    body = msgspec.msgpack.encode(document)
-    return crc32(body), body
-
-
-def read_table(connection: Connection, name: str, columns: int) -> Table:
-    query = "SELECT keys, rows FROM counts WHERE name = ? ORDER BY position"
-    runs = [
-        Run(np.frombuffer(keys, "<u4"), np.frombuffer(rows, "<i4").reshape(-1, columns))
-        for keys, rows in connection.execute(query, (name,))
-    ]
-    return Table(columns, runs)
-
-
-def write_table(connection: Connection, name: str, table: Table) -> None:
-    """Writes the runs that have changed since the table was read or written."""
-    query = "DELETE FROM counts WHERE name = ? AND position >= ?"
-    connection.execute(query, (name, table.unchanged))
-    for position in range(table.unchanged, len(table.runs)):
-        run = table.runs[position]
-        keys, rows = run.keys.astype("<u4").tobytes(), run.rows.astype("<i4").tobytes()
-        row = (name, position, checksum(keys, rows), keys, rows)
-        connection.execute("INSERT INTO counts VALUES (?, ?, ?, ?, ?)", row)
-    table.unchanged = len(table.runs)

@@ -11,7 +11,7 @@ import numpy as np
 from imapspam.scoring.document import GROUP_SHIFT, Document, Group
 from imapspam.scoring.model import Model
 from imapspam.scoring.table import Run, Table
-from imapspam.store.lessons import pack_document, read_table, write_table
+from imapspam.store.packing import pack_document, read_table, write_table
 from imapspam.store.records import Record
 from imapspam.store.schema import MESSAGES
 from imapspam.text.addresses import domain_of
