@@ -57,7 +57,9 @@ def measure(dovecot, folder, corpus):
                 after = outcome(*verdicts(box))
                 box.user.deliver(*map(as_delivered, later[0]))
                 junked = box.once().out.count("moved to Junk")
-                with_rules = f"lost {junked}, and {junked - of_ended_mailings(box)} without mailings"
+                with_rules = (
+                    f"lost {junked}, and {junked - of_ended_mailings(box)} without mailings"
+                )
                 yield f"20 dragged {manner}: {after}; with the rules about senders, {with_rules}"
         with Box.on(dovecot, folder / "many", like=start) as box:
             drag_newest(box, 300, "inbox", "junk")

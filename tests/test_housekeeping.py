@@ -149,7 +149,9 @@ def test_presumed_lessons_are_withdrawn(new_box):
     box.user.drag(good(3), "inbox", "archive")
     box.run()
     assert box.learned() == (0, 4)
-    box.user.deliver(*many(novel, 6), to="junk")
+    box.delivered(*many(novel, 6))
+    for message in many(novel, 6):
+        box.user.drag(message, "inbox", "junk")
     box.run()
     assert box.learned() == (6, 2)
 

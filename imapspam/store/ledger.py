@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from imapspam.store.database import Database, Note
-from imapspam.store.records import Copy, Cursor, Lesson, Mover, Origin, Protection, Record, State
+from imapspam.store.records import Copy, Cursor, Lesson, Origin, Protection, Record, State
 from imapspam.store.schema import IS_DRAGGED_OR_RESCUED, LIST_ID, SENDER
 from imapspam.text.provenance import Envelope
 
@@ -209,12 +209,11 @@ class Ledger:
             "DELETE FROM documents WHERE identity IN (SELECT identity FROM documents"
             " EXCEPT SELECT identity FROM lessons EXCEPT SELECT identity FROM messages"
             " WHERE state IN (?, ?, ?) OR task IS NOT NULL OR presumed"
-            " OR state = ? AND mover = ? AND identity IN (SELECT identity FROM copies))",
+            " OR state = ? AND identity IN (SELECT identity FROM copies))",
             State.WAITING,
             State.MOVING,
             State.JUNKED,
             State.JUNK,
-            Mover.FILTER,
         )
 
     def _where(self, condition: str, *parameters: object) -> list[Record]:
