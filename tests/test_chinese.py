@@ -149,7 +149,7 @@ def test_daily_use_is_in_chinese(chinese, box):
     assert_chinese(box.cli("doctor").out, "  正常    文件夹        垃圾邮件夹：Junk")
     [caught] = [item for item in box.cli("review", "--json").json() if item["place"] == "junk"]
     assert_chinese(box.cli("explain", caught["id"]).out, "处理：    放在垃圾邮件夹", "合计")
-    assert_chinese(converse(box.command("review"), []), "发件人", "垃圾邮件夹")
+    assert_chinese(converse(box.command("review", "--all"), []), "发件人", "垃圾邮件夹")
 
     assert_chinese(box.cli("report", box.folder / "report.html").out, "已写入")
     page = (box.folder / "report.html").read_text("utf-8")
@@ -175,7 +175,7 @@ def test_what_scripts_read_does_not_change(locale, box):
         commands = [[*command, "--json"] for command in listings + files]
         outcomes = [box.cli(*command) for command in (*commands, *files[1:], ["export"])]
         assert all(outcome.status == 0 and outcome.out for outcome in outcomes)
-        rows = [line for line in box.cli("review").out.splitlines() if "\t" in line]
+        rows = [line for line in box.cli("review", "--all").out.splitlines() if "\t" in line]
         assert len(rows) > 2
         return [outcome.out for outcome in outcomes], rows
 

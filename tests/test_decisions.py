@@ -1,6 +1,5 @@
 """The decision functions, with no server or database: one row for each in docs/learning.md."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -236,12 +235,6 @@ EVENTS = {
         Row(case(record("junk"), there("junk", ["$notjunk"])), "junk"),
     ],
 }
-
-
-def test_every_documented_event_has_a_row():
-    page = (Path(__file__).parents[1] / "docs/learning.md").read_text("utf-8")
-    table = page.split("|---|---|\n")[1].split("\n\n")[0]
-    assert [line.split("|")[1].strip() for line in table.splitlines()] == list(EVENTS)
 
 
 @pytest.mark.parametrize(

@@ -236,12 +236,12 @@ def test_malformed_mail_is_filtered_and_attachments_alone_are_learned(box):
         "From": "x@files.example",
         "Subject": None,
     }
-    box.user.deliver(spam(3, **only_a_file), to="junk")
+    box.user.deliver(*(spam(n, **only_a_file) for n in range(10, 20)), to="junk")
     box.run()
     box.user.deliver(spam(4, **only_a_file))
     box.run()
     assert [box.user.where(spam(number)) for number in (1, 2, 4)] == [["junk"]] * 3
-    assert box.learned() == (1, 0)
+    assert box.learned() == (10, 0)
 
 
 def test_mail_sliding_through_a_limited_view_changes_nothing(new_box):
