@@ -1,3 +1,3 @@
 """A personal spam filter for IMAP mailboxes."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
