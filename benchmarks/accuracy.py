@@ -95,22 +95,26 @@ def small_mailbox(corpus):
 
 
 def first_run(corpus):
-    """Over IMAP: a first run on 200 messages, and then one pass over all the rest."""
-    order = shuffled(corpus, ORDERS[0])
-    old, new = order[:FIRST_DAY], order[FIRST_DAY:]
-    with (
-        Dovecot() as dovecot,
-        tempfile.TemporaryDirectory() as folder,
-        Box.on(dovecot, Path(folder)) as box,
-    ):
-        box.user.deliver(*map(as_delivered, labelled(old, "spam")), to="junk")
-        box.user.deliver(*map(as_delivered, labelled(old, "ham")), flags=[SEEN])
-        box.once()
-        box.user.deliver(*map(as_delivered, new))
-        box.once()
-        junk = {key for _, key, _ in box.user.rows("junk")}
-    results = [(e.label, 0, "spam" if e.source.name in junk else "ham") for e in new]
-    print(f"  over IMAP: {outcome(results)}")
+    """Over IMAP, with a folder for unsure mail: a first run on 200, and one pass over the rest."""
+    with Dovecot() as dovecot:
+        for seed in ORDERS:
+            order = shuffled(corpus, seed)
+            old, new = order[:FIRST_DAY], order[FIRST_DAY:]
+            with tempfile.TemporaryDirectory() as folder, Box.on(dovecot, Path(folder)) as box:
+                box.configure(unsure_folder="Unsure")
+                box.user.deliver(*map(as_delivered, labelled(old, "spam")), to="junk")
+                box.user.deliver(*map(as_delivered, labelled(old, "ham")), flags=[SEEN])
+                box.once()
+                box.user.deliver(*map(as_delivered, new))
+                box.once()
+                junk, inbox = ({key for _, key, _ in box.user.rows(f)} for f in ("junk", "inbox"))
+            results = [(e.label, 0, "spam" if e.source.name in junk else "ham") for e in new]
+            spam, good = (
+                mean(entry.source.name in inbox for entry in labelled(new, label))
+                for label in ("spam", "ham")
+            )
+            kept = f"the inbox keeps {spam:.1%} of spam and {good:.1%} of good mail"
+            print(f"  over IMAP: {outcome(results)}; {kept}", flush=True)
 
 
 def labelled(corpus, label):
