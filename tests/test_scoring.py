@@ -109,7 +109,7 @@ def test_the_threshold_follows_the_median_spam_within_bounds():
     # Each has 0.5 / (1 + 100 / 25) for inexperience.
     assert threshold_for([0.0, 2.0, 9.0]) == pytest.approx(0.3 * 2 + 0.1)
     assert threshold_for([-1.0]) == pytest.approx(0.1)
-    assert threshold_for([9.0]) == pytest.approx(1.0 + 0.1)
+    assert threshold_for([9.0]) == pytest.approx(0.9 + 0.1)
 
 
 def test_a_few_odd_lessons_do_not_move_the_threshold():

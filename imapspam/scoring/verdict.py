@@ -13,7 +13,7 @@ Method = Literal["weighted", "graham", "joint", "bayes"]
 DEFAULT_SETTING = 0.5  # the configured `threshold` that leaves the fitted one as it is
 SCORES_KEPT = 200
 
-SHARE_OF_MEDIAN_SPAM, MOST_FOR_SPAM = 0.3, 1.0
+SHARE_OF_MEDIAN_SPAM, MOST_FOR_SPAM = 0.3, 0.9
 INEXPERIENCE, LESSONS_TO_HALVE_IT = 0.5, 25
 SWAMPED_FROM, SWAMPING = 3, 0.6  # spam for each good lesson, and what the log of any excess adds
 
