@@ -83,6 +83,7 @@ def test_who_is_established(sender, headers, is_established):
         ({"Precedence": "Bulk"}, "bulk"),
         ({"List_Unsubscribe": "<https://far.example>"}, "bulk"),
         ({"Precedence": "bulk", "Sender": "owner-talk@far.example"}, "discussion"),
+        ({"Precedence": "bulk", "Sender": "TALK-owner@far.example"}, "discussion"),
         ({"List_Id": "<news.far.example>", "List_Post": "NO"}, "bulk"),
         ({"List_Id": "<talk.far.example>", "In_Reply_To": "<1@far.example>"}, "discussion"),
     ],

@@ -150,6 +150,14 @@ def test_wrong_drags_lose_no_later_mail(dragged, caught):
     assert len(junked(model, today.spam_mail(100, start=600))) >= caught
 
 
+def test_dragging_a_whole_discussion_does_not_make_its_language_spam():
+    on_list = {"List_Id": "<talk.far.example>", "In_Reply_To": "<1@far.example>"}
+    posts = [today.letter(n, today.person(n), **on_list) for n in range(1000, 1060)]
+    notices = [today.notice(KINDS[n % 3], n) for n in range(40)]
+    model = model_of(SCAMS + posts, notices + LETTERS[:5])
+    assert junked(model, [today.letter(n, today.person(n)) for n in range(2000, 2020)]) == []
+
+
 def test_one_drag_of_a_new_kind_catches_its_campaign():
     junk, kept, campaign = many(spam, 12), many(good, 45), many(novel, 5, start=1)
     assert junked(model_of(junk, kept), campaign) == []

@@ -41,6 +41,7 @@ class Document(Struct, frozen=True, array_like=True):
     reading: int = READING
     is_notice: bool = False  # a code, alert, receipt or the like
     is_wrapper: bool = False  # an invitation, or a file without words
+    is_list_reply: bool = False  # an answer in a discussion on a mailing list
 
     @property
     def keys(self) -> Keys:
@@ -103,6 +104,7 @@ def make_documents(messages: Sequence["Tokens"]) -> list[Document]:
             tokens.provenance,
             is_wrapper=tokens.is_wrapper,
             is_notice=tokens.is_notice,
+            is_list_reply=tokens.is_list_reply,
         )
         for tokens, own_sizes, (start, end) in zip(
             messages, sizes.tolist(), pairwise([0, *ends]), strict=True

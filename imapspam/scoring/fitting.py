@@ -208,8 +208,9 @@ def _limits(
     for index, sender in enumerate(senders):
         dragged = in_spam[sender.address]
         is_mailing = sender.authenticated and sender.audience == "bulk" and dragged > 1
-        # A firm's address is given the benefit of one good lesson.
-        kept = max(in_good[sender.address], int(sender.established or is_mailing))
+        # What is more often unwanted than spam is given the benefit of one good lesson.
+        has_benefit = sender.established or is_mailing or spam[index].is_list_reply
+        kept = max(in_good[sender.address], int(has_benefit))
         if dragged < SWAMPING_SPAM * kept:
             limits[index] = 0
     is_wrapper = np.array([document.is_wrapper for document in spam], bool)

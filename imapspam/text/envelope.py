@@ -22,6 +22,7 @@ _DELIVERY_FIELDS = {
     *("delivered-to", "x-delivered-to", "x-original-to", "envelope-to", "x-envelope-to"),
     *("original-recipient", "x-forwarded-to", "resent-to"),
 }
+_LIST_OWNER = re.compile(r"(?i)owner-|[\w.-]{1,64}-owner@")
 _RECEIVED_FOR = re.compile(r"\sfor\s+<?([^\s<>;]{1,254})")
 _DOMAIN_IN_NAME = re.compile(r"\w@([\w-]++(?:\.[\w-]++)++)")
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
@@ -121,11 +122,7 @@ def _audience(headers: Headers, name: str) -> Audience:
     list_id = headers.raw("list-id")
     is_from_list = list_id or headers.raw("list-unsubscribe")
     is_thread = is_from_list and headers.raw("in-reply-to")
-    # Older list servers write no List- fields, but name the list's owner as the Sender.
-    is_posted = "@" in _posting_addresses(headers) or headers.raw("sender").lower().startswith(
-        "owner-"
-    )
-    if is_posted or is_thread or (list_id and is_via(name)):
+    if _is_posted(headers) or is_thread or (list_id and is_via(name)):
         return "discussion"
     return "bulk" if is_from_list or headers.raw("precedence").lower() == "bulk" else "person"
 
@@ -156,5 +153,7 @@ def _unsubscribe_address(headers: Headers) -> str:
     return str(min(found, key=lambda link: link.lower().startswith("mailto"), default=""))
 
 
-def _posting_addresses(headers: Headers) -> str:
-    return " ".join(map(headers.raw, _POSTING_FIELDS)).lower()
+def _is_posted(headers: Headers) -> bool:
+    """Older list servers write no address to post to, but name the list's owner as the Sender."""
+    has_address = any("@" in headers.raw(name) for name in _POSTING_FIELDS)
+    return has_address or bool(_LIST_OWNER.match(headers.raw("sender")))

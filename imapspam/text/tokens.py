@@ -69,6 +69,7 @@ class Tokens(NamedTuple):
     provenance: Provenance = Provenance()
     is_wrapper: bool = False
     is_notice: bool = False
+    is_list_reply: bool = False
 
 
 def tokenize(raw: bytes) -> Tokens:
@@ -91,6 +92,7 @@ def tokenize_all(
         senders,
         list(map(_is_wrapper, mails)),
         list(map(_is_notice, mails, senders)),
+        list(map(_is_list_reply, mails, senders)),
     )
     return list(map(Tokens, *stages))
 
@@ -99,6 +101,10 @@ def _is_wrapper(mail: Mail) -> bool:
     """Tells an invitation, or a file sent without words. Those look alike whoever sends them."""
     is_wordless = len(mail.text) <= MOST_CHARACTERS_OF_A_WRAPPER
     return any(part.kind is Kind.CALENDAR or (is_wordless and part.filename) for part in mail.parts)
+
+
+def _is_list_reply(mail: Mail, sender: Provenance) -> bool:
+    return sender.audience == "discussion" and bool(mail.headers.raw("in-reply-to"))
 
 
 def _is_notice(mail: Mail, sender: Provenance) -> bool:
