@@ -235,13 +235,13 @@ def _watched(case: Case, record: Record) -> Decision:
     """It was presumed good while it lay unread in the inbox."""
     is_read = any(sighting.is_touched for sighting in case.sightings)
     if case.may_be_in(Role.INBOX) and not is_read:
-        return moves.finishing_move(case, record, Role.INBOX)
+        return Decision(record, case.copies())
     record = record._replace(watched=False)
     is_filed = case.may_be_in(*KEEPING_ROLES) and not case.may_be_in(Role.TRASH)
     if is_read or is_filed:
-        return moves.finishing_move(case, record, Role.INBOX)
+        return Decision(record, case.copies())
     record = record._replace(reason=Reason.DELETED_UNREAD, presumed=False, task=None)
-    decision = moves.finishing_move(case, record, Role.INBOX)
+    decision = Decision(record, case.copies())
     is_only_presumed = case.lesson and case.lesson.source == Origin.SETTLED
     return decision.then(Withdraw()) if is_only_presumed else decision
 
@@ -298,7 +298,6 @@ def _junked_elsewhere(record: Record, context: Context) -> Record:
     return record._replace(
         state=State.JUNKED,
         reason=Reason.OTHER_MACHINE,
-        mover=Mover.UNKNOWN,
         task=None,
         changed_at=context.now,
         presumed=False,

@@ -41,11 +41,11 @@ def choose_lessons(sightings: Iterable[Sighting], own_addresses: Set[str]) -> se
     def found_in(*roles: Role) -> set[str]:
         return {sighting.copy.identity for sighting in live if sighting.role in roles}
 
-    elsewhere = found_in(Role.INBOX, Role.JUNK, Role.TRASH)
+    discarded = found_in(Role.JUNK, Role.TRASH)
     filed = [
         sighting
         for sighting in _worth_learning(live)
-        if sighting.copy.identity not in elsewhere
+        if sighting.copy.identity not in discarded
         and sighting.envelope
         and sighting.envelope.sender not in own_addresses
     ]
