@@ -44,6 +44,20 @@ def test_a_contacts_mail_comes_back_once_and_is_counted(anywhere):
     assert box.places(letter) == "junk"
 
 
+def test_mail_that_is_put_back_before_we_have_seen_it_return_can_still_be_rescued(box):
+    letter = good(1, From=FRIEND, **VOUCHED)
+
+    def put_back(command):
+        if command.startswith("UID MOVE"):
+            box.user.drag(letter, "inbox", "junk")
+
+    box.relay.after = put_back
+    assert (junked_by_provider(box, letter), box.learned()) == ("junk", (1, 0))
+    box.user.drag(letter, "junk", "inbox")
+    box.run()
+    assert (box.places(letter), box.learned()) == ("inbox", (0, 1))
+
+
 def test_what_is_unproven_forged_read_or_passed_on_stays(box):
     unproven, forged = spam(1, From=FRIEND), spam(2, From=FRIEND, **FORGED)
     passed_on = spam(3, From=f"Pest via Friends <{FRIEND}>", **VOUCHED)

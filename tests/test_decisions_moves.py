@@ -184,6 +184,14 @@ def test_a_move_to_junk(row):
             case(RETURNING, IN_JUNK), "waiting taken-back", context=SERVER_SAID_OK
         ),
         "it has been purged": row(case(RETURNING, LEFT_JUNK), "waiting taken-back"),
+        "it is put back in Junk before we have seen it arrive": row(
+            case(RETURNING, LEFT_JUNK, new("junk", MARKED)), "junk dragged spam:user"
+        ),
+        "Junk is renamed meanwhile, which is no drag": row(
+            case(RETURNING, new("junk")),
+            "waiting taken-back",
+            context=with_folders(junk_is_new=True),
+        ),
     }
 )
 def test_a_move_back_to_the_inbox(row):

@@ -41,7 +41,7 @@ def decide(case: Case, context: Context) -> Decision | None:
         return _on_first_run(case, context)
     if record and record.state == State.MOVING and not _left_the_unsure(case, record, context):
         return moves.moving(case, record, context)
-    if record and record.state == State.RETURNING:
+    if record and record.state == State.RETURNING and not _is_back_in_junk(case, context):
         return moves.returning(case, record, context)
     if record and case.arrivals_in(Role.JUNK):
         return Decision(_put_in_junk(case, record, context), case.copies_on_entering_junk())
@@ -150,6 +150,11 @@ def _presumed_good(case: Case, context: Context) -> Decision:
     if any(sighting.is_marked for sighting in case.sightings):
         record = record._replace(protection=Protection.FROM_ALL)
     return Decision(record, case.copies())
+
+
+def _is_back_in_junk(case: Case, context: Context) -> bool:
+    """Tells whether what we are bringing back has gone to Junk again before we saw it arrive."""
+    return bool(case.arrivals_in(Role.JUNK)) and not context.folders.junk_is_new
 
 
 def _was_put_among_the_unsure(case: Case, context: Context) -> bool:
