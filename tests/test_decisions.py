@@ -295,6 +295,15 @@ def test_a_drag_remembers_where_it_came_from(row):
             mover=Mover.UNSURE,
             moved_at=None,
         ),
+        **{
+            f"the user puts it there while it is {state}": row(
+                case(JUNKED._replace(state=state), gone("junk"), new("unsure")),
+                "junked unsure",
+                context=WITH_UNSURE,
+                mover=Mover.UNSURE,
+            )
+            for state in ("moving", "returning")
+        },
         "it is left there": row(
             case(PUT_ASIDE, there("unsure")),
             "junk unsure",

@@ -159,7 +159,8 @@ def _is_back_in_junk(case: Case, context: Context) -> bool:
 
 def _was_put_among_the_unsure(case: Case, context: Context) -> bool:
     """Tells whether the folder for unsure mail has a new copy that we did not make."""
-    is_ours = case.record and case.record.state in (State.MOVING, State.RETURNING)
+    record = case.record
+    is_ours = record and record.state == State.MOVING and record.mover == Mover.UNSURE
     folders = {sighting.copy.folder for sighting in case.arrivals_in(Role.JUNK)}
     return folders == {context.folders.unsure} and not is_ours
 
