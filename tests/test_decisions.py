@@ -338,6 +338,21 @@ def test_a_drag_remembers_where_it_came_from(row):
             "rescued rescued ham:user",
             context=WITH_UNSURE,
         ),
+        "that rescue is taken back": row(
+            case(
+                RESCUED._replace(mover=Mover.UNSURE),
+                gone("inbox"),
+                new("unsure"),
+                lesson=USERS_GOOD,
+            ),
+            "junked unsure withdraw",
+            context=WITH_UNSURE,
+        ),
+        "the user puts there what they rescued from Junk": row(
+            case(RESCUED, gone("inbox"), new("unsure"), lesson=USERS_GOOD),
+            "junked unsure",
+            context=WITH_UNSURE,
+        ),
         "that rescue is taken back, to Junk": row(
             case(RESCUED._replace(mover=Mover.UNSURE), gone("inbox"), new("junk", MARKED)),
             A_DRAG,

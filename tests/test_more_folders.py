@@ -42,6 +42,8 @@ def test_unsure_mail_gets_a_folder_and_only_leaving_it_teaches(unsure):
     assert box.learned() == (0, 0)
     drag(box, mail[2], "unsure", "inbox")
     assert (box.learned(), box.places(mail[2])) == ((0, 1), "inbox")
+    drag(box, mail[2], "inbox", "unsure")
+    assert box.learned() == (0, 0)
 
 
 def test_what_lies_in_the_unsure_folder_or_is_put_there_teaches_nothing(new_box):

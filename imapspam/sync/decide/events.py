@@ -172,10 +172,14 @@ def _left_the_unsure(case: Case, record: Record, context: Context) -> bool:
 
 
 def _among_the_unsure(case: Case, context: Context) -> Decision:
-    """Being there teaches nothing, and going back there takes a drag back."""
+    """Being there teaches nothing, and going back there takes a drag or a rescue back."""
     arrival = case.arrivals_in(Role.JUNK)[0]
     record = case.record or _new_record(arrival, State.JUNK, Reason.UNSURE, context)
-    is_back = record.home == context.folders.unsure and case.lesson and case.lesson.label == "spam"
+    if record.state == State.RESCUED:
+        came_from_there, taught = record.mover == Mover.UNSURE, "ham"
+    else:
+        came_from_there, taught = record.home == context.folders.unsure, "spam"
+    is_back = came_from_there and case.lesson and case.lesson.label == taught
     record = _junked_elsewhere(record, context)._replace(
         reason=Reason.UNSURE, mover=Mover.UNSURE, moved_at=None
     )
