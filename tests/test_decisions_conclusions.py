@@ -138,6 +138,12 @@ LEARNED = "junk delivered-to-junk spam:delivery"
             returned_at=NOW,
             mover=Mover.PROVIDER,
         ),
+        "from a contact, under a label that All Mail repeats": returned(
+            "brought-back",
+            case(None, new("second-junk", envelope=PROVEN), new("all")),
+            SPAM,
+            senders=A_CONTACT,
+        ),
         "from an allowed sender": returned("allowed", PROVIDERS, SPAM, senders=ALLOWING),
         "from a rescued writer": returned(
             "brought-back", PROVIDERS, SPAM, senders=RESCUED, cause="rescue"

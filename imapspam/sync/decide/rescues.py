@@ -45,7 +45,9 @@ def rescued(case: Case, record: Record, context: Context) -> Decision:
 
 def taken_out(case: Case) -> list[Sighting]:
     """Returns the copies that have appeared outside Junk since the message went there."""
-    return [seen for seen in case.live_in(*KEEPING_ROLES) if seen.copy.fresh or seen.arrived]
+    outside = [seen for seen in case.live_in(*KEEPING_ROLES) if seen.copy.fresh or seen.arrived]
+    # All Mail repeats a second Junk folder, and the one for unsure mail.
+    return [seen for seen in outside if not (seen.role == Role.ALL and case.may_be_in(Role.JUNK))]
 
 
 def is_rescue(case: Case, copies: Sequence[Sighting], context: Context) -> bool:
