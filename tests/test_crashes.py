@@ -1,18 +1,20 @@
-"""A kill or a cut connection, before and after every command of a pass that moves and learns."""
+"""A kill or a cut connection, at every command of a pass that moves and learns."""
 
 import multiprocessing
 import os
 import signal
 import subprocess
+from itertools import product
 
 import pytest
 
 from imapspam.cli.app import invoke
 from tests.support.box import LONG, Box
 from tests.support.direct import asks_for
-from tests.support.mail import good, novel, spam
+from tests.support.mail import good, many, novel, spam
 from tests.support.relay import Cut
-from tests.support.user import DELETED
+from tests.support.user import DELETED, SEEN
+from tests.test_upgrading import FORMER_IDENTITY, ODD, as_in_the_fixture, restore
 
 WITH_AND_WITHOUT_MOVE = ["dovecot", "icloud"]
 # Forks from a process that has already imported everything, which is much the fastest.
@@ -21,10 +23,14 @@ PROCESSES.set_forkserver_preload(
     ["imapspam.cli.run", "imapspam.sync.learning", "imapspam.sync.downloading", __name__]
 )
 
+
 OFFER = spam(1, From="shop@far.example")
+VOUCHED = {"Authentication_Results": "mx.example.com; dmarc=pass"}
+FRIEND = "friend@far.example"
 
 
 def busy_mailbox(box):
+    """Returns where its mail must end, and the lessons that must be learned."""
     user = box.train().user
     user.deliver(OFFER, novel(1), novel(2))
     user.deliver(good(1), to="junk")
@@ -35,7 +41,51 @@ def busy_mailbox(box):
     user.flag(good(1000), DELETED)  # the user's own, which must never be expunged
     user.deliver(spam(2), good(2), spam(3))
     user.deliver(spam(4), to="junk")
-    return box
+    return {spam(3): "junk", novel(2): "junk"}, (2, 2)
+
+
+def mailbox_with_more_folders(box):
+    """It has a watched folder, a second Junk folder, and a folder for unsure mail."""
+    user = box.user
+    for name in ("Shops", "Spam", "Unsure"):
+        user.create(name)
+    user.deliver(*many(spam, 12), to="junk")
+    user.deliver(*(good(number, **VOUCHED) for number in range(1000, 1045)), flags=[SEEN])
+    user.deliver(good(1, From=box.username, To=FRIEND), to="sent")
+    # With this threshold, what is not blocked is at most unsure. No reply is a near copy.
+    settings = {"threshold": 9, "block": ["spam.example"]}
+    box.configure(settings, watch_folders=["Shops"], unsure_folder="Unsure")
+    box.once()
+    unwanted, wanted, doubtful = (
+        spam(number, From=f"new{number}@far.example", In_Reply_To="<1@far.example>")
+        for number in (1, 2, 3)
+    )
+    dragged, ended = (good(number, From="pest@far.example") for number in (2, 3))
+    user.deliver(unwanted, wanted, dragged)
+    box.once()
+    user.drag(dragged, "inbox", "Spam")
+    user.deliver(ended, to="Shops")
+    box.once()
+    assert box.places(unwanted, wanted, ended) == "Unsure Unsure junk"
+    user.drag(unwanted, "Unsure", "junk")
+    user.drag(wanted, "Unsure", "inbox", "copy")
+    user.drag(dragged, "Spam", "inbox")
+    letter = good(4, From=FRIEND, **VOUCHED)
+    user.deliver(letter, to="Spam")
+    user.deliver(doubtful)
+    user.deliver(spam(4), to="Shops")
+    return {ended: "Shops", letter: "inbox", doubtful: "Unsure", spam(4): "junk"}, (1, 2)
+
+
+def upgraded_mailbox(box):
+    """Its lessons are to be read again, and one has a former identity."""
+    as_in_the_fixture(restore(box, 1), ODD)
+    [(identity,)] = box.sql("SELECT identity FROM messages WHERE state = 'rescued'")
+    for table in ("messages", "copies", "lessons", "documents"):
+        box.sql(f"UPDATE {table} SET identity = ? WHERE identity = ?", FORMER_IDENTITY, identity)
+    box.configure({"block": ["spam.example"]})
+    box.user.deliver(spam(2))
+    return {ODD: "inbox", spam(2): "junk"}, (1, 0)
 
 
 def state(box):
@@ -70,18 +120,33 @@ def interrupted_pass(box, fault, moment, position):
     assert struck
 
 
-@pytest.mark.parametrize("moment", ["before", "after"])
-@pytest.mark.parametrize("fault", ["kill", "cut"])
-@pytest.mark.parametrize("profile", WITH_AND_WITHOUT_MOVE + ["bare", "netease", "gmail"] * LONG)
+KILL, CUT = ("kill", "before"), ("cut", "after")
+SHORT_RUN = [
+    *product([busy_mailbox], WITH_AND_WITHOUT_MOVE, [KILL, CUT]),
+    (mailbox_with_more_folders, "icloud", CUT),
+    (upgraded_mailbox, "dovecot", KILL),
+]
+EVERY_FAULT = list(product(["kill", "cut"], ["before", "after"]))
+MORE_PROFILES = [*WITH_AND_WITHOUT_MOVE, "bare", "netease", "gmail"]
+LONG_RUN = [
+    *product([busy_mailbox, mailbox_with_more_folders], MORE_PROFILES, EVERY_FAULT),
+    *product([upgraded_mailbox], WITH_AND_WITHOUT_MOVE, EVERY_FAULT),
+]
+
+
+@pytest.mark.parametrize(
+    ("prepare", "profile", "fault", "moment"),
+    [(prepare, profile, *fault) for prepare, profile, fault in (LONG_RUN if LONG else SHORT_RUN)],
+)
 def test_the_next_pass_reaches_the_undisturbed_state(
-    new_box, dovecot, tmp_path, profile, fault, moment
+    new_box, dovecot, tmp_path, prepare, profile, fault, moment
 ):
-    start = busy_mailbox(new_box(profile))
+    start = new_box(profile)
+    places, learned = prepare(start)
     with Box.on(dovecot, tmp_path / "calm", profile, like=start) as calm:
         calm.once()
         expected, commands = state(calm), len(calm.relay.commands)
-        assert calm.user.where(spam(3)) == calm.user.where(novel(2)) == ["junk"]
-        assert calm.learned() == (2, 2)
+        assert (calm.places(*places), calm.learned()) == (" ".join(places.values()), learned)
     commands -= moment == "after"  # the process may be gone before LOGOUT is answered
     for position in range(1, commands + 1):
         with Box.on(dovecot, tmp_path / str(position), profile, like=start) as box:

@@ -1,8 +1,9 @@
 """Generated histories of arrivals, drags right and wrong, housekeeping, machines and failures."""
 
 import shutil
+import sys
 import tempfile
-from collections import Counter
+import time
 from pathlib import Path
 
 import pytest
@@ -16,265 +17,322 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from imapspam.scoring.document import make_document
-from imapspam.text.envelope import read_envelope
-from imapspam.text.tokens import tokenize
 from tests.support.box import BASE, LONG, Box
 from tests.support.mail import good, make, many, spam
+from tests.support.oracle import (
+    CONTACTS,
+    INBOXES,
+    JUNKS,
+    UNSURE,
+    VOUCHED,
+    Machine,
+    Oracle,
+    base_of_good_mail,
+)
 from tests.support.relay import Cut
-from tests.support.user import SEEN, STYLES
+from tests.support.user import SEEN, STYLES, User
 
 HISTORIES, STEPS = (150, 30) if LONG else (6, 20)
-picks = st.integers(0, 30)
-styles = st.sampled_from(STYLES)
+HOUR = 3600
+
+# To make verdicts predictable, spam is blocked, and all that scores as spam is merely unsure.
+FILTER = {"block": ["spam.example"], "threshold": 9}
+ACCOUNT = {"watch_folders": ["Shops"], "unsure_folder": UNSURE}
+
+picks, styles = st.integers(0, 30), st.sampled_from(STYLES)
+inboxes, junks = st.sampled_from(INBOXES), st.sampled_from(JUNKS)
+# In a pass: the number of a command, or the first of a kind that changes the mailbox.
+positions = st.integers(4, 60) | st.sampled_from(
+    [("UID STORE",), ("UID MOVE", "UID COPY"), ("UID MOVE", "UID EXPUNGE")]
+)
+when_all_is_seen = precondition(lambda self: not self.unseen)
 
 
-class History(RuleBasedStateMachine):
-    """The oracle knows only what the user did, and which of it a finished pass has seen."""
+class Clock:
+    """Starts in the past, because Dovecot takes no dates from the future."""
 
-    def __init__(self, dovecot, template):
-        super().__init__()
-        self.folder = Path(tempfile.mkdtemp())
-        self.box = Box.on(dovecot, self.folder, template.relay.profile, like=template)
-        self.box.configure({"block": ["spam.example"]})  # makes our verdicts predictable
-        self.user = self.box.user
-        self.mail = {m.key: m for m in (*many(spam, BASE[0]), *many(good, BASE[1]))}
-        self.labels = {key: "spam" if key.startswith("spam") else "ham" for key in self.mail}
-        self.place = {
-            key: "junk" if label == "spam" else "inbox" for key, label in self.labels.items()
-        }
-        self.in_play = ["spam-1000", "spam-1001", "good-1000", "good-1001"]
-        self.was_junk = {key for key in self.mail if key.startswith("spam")}
-        self.to_be_junked = set()
-        self.unseen = set()  # changed since the last finished pass
-        self.documents = {}
-        self.filed = 0  # from Junk to the archive, since the last finished pass
-        self.junk_is_new = False  # was rebuilt since the last finished pass
-        self.awaits_survey = False  # only the hourly look at every folder shows what was done
-        self.other = self.backup = None
-        self.knows_lessons = True
+    def __init__(self, monkeypatch):
+        self.reset()
+        real = time.time
+        monkeypatch.setattr(time, "time", lambda: real() + self.offset)
+        monkeypatch.setattr(User, "clock", staticmethod(time.time))
+
+    def reset(self):
+        self.offset = -100 * HOUR
+
+
+class History(Oracle, RuleBasedStateMachine):
+    def __init__(self, dovecot, template, clock):
+        RuleBasedStateMachine.__init__(self)
+        clock.reset()
+        self.clock, self.folder = clock, Path(tempfile.mkdtemp())
+        Oracle.__init__(self, Box.on(dovecot, self.folder, template.relay.profile, like=template))
+        self.backup = self.met_at_backup = None
 
     def teardown(self):
         self.box.__exit__()
         shutil.rmtree(self.folder)
 
-    def pick(self, index, *places):
-        """A message that we have seen where it is: two changes between passes may cancel out."""
-        keys = [k for k in self.in_play if self.place[k] in places and k not in self.unseen]
-        return keys[index % len(keys)] if keys else None
+    # Mail arrives.
 
     @rule(
         kind=st.sampled_from(["spam", "spam", "good"]),
+        to=inboxes,
         message_id=st.sampled_from(["own", "own", "<1000@good.example>", "<same@x.example>", None]),
         read=st.booleans(),
     )
-    def arrive(self, kind, message_id, read):
+    def arrive(self, kind, to, message_id, read):
         details = {} if message_id == "own" else {"Message_ID": message_id}
-        message = make(kind, len(self.mail), **details)
-        if kind == "good":  # read at once, as dragged good mail may come to outweigh the rest
-            read = True
-        self.user.deliver(message, flags=[SEEN] * read)
-        self._track(message, "inbox")
-        if not read:
-            self.to_be_junked.add(message.key)
+        # Good mail is read at once, as dragged good mail may come to outweigh the rest.
+        self.deliver(make(kind, len(self.stories), **details), kind, to, read or kind == "good")
 
-    @rule()
-    def provider_junks(self):
-        message = spam(len(self.mail))
-        self.user.deliver(message, to="junk")
-        self._track(message, "junk")
-        self._now_junk(message.key)
+    @rule(to=inboxes)
+    def doubtful_mail_arrives(self, to):
+        """It has a writer of its own and is a reply, so no drag of other mail ends it."""
+        number = len(self.stories)
+        message = spam(number, From=f"new{number}@far.example", In_Reply_To="<1@far.example>")
+        self.deliver(message, "doubtful", to)
 
-    @rule(index=picks, style=styles)
-    def drag_into_junk(self, index, style):
-        if key := self.pick(index, "inbox", "archive"):
-            self._drag(key, "junk", style)
-            self._now_junk(key)
+    @rule(to=junks)
+    def provider_junks_spam(self, to):
+        self.deliver(spam(len(self.stories)), "spam", to).teach("spam")
 
-    @rule(index=picks, style=styles, to=st.sampled_from(["inbox", "archive"]))
+    @rule(kind=st.sampled_from(list(CONTACTS)), to=junks)
+    def provider_junks_a_contact(self, kind, to):
+        # Reply-To makes each a writer of its own, so that repeated drags end none of the others.
+        number = len(self.stories)
+        details = {"From": CONTACTS[kind], "Reply_To": f"{number}@near.example", **VOUCHED}
+        self.deliver(good(number, **details), kind, to)
+
+    # The user moves it.
+
+    @rule(index=picks, style=styles, to=st.sampled_from([*JUNKS, *JUNKS, UNSURE]))
+    def drag_into_junk(self, index, style, to):
+        if story := self.pick(index, *{*INBOXES, "archive", *JUNKS, UNSURE} - {to}):
+            self.drag(story, to, style)
+
+    @rule(index=picks, style=styles, to=st.sampled_from([*JUNKS, *INBOXES]))
+    def drag_out_of_the_unsure(self, index, style, to):
+        if story := self.pick(index, UNSURE):
+            self.drag(story, to, style)
+
+    @rule(index=picks, style=styles, to=st.sampled_from([*INBOXES, "archive"]))
     def rescue(self, index, style, to):
-        self.filed += to == "archive"
-        is_housekeeping = self.filed > (1 if self.junk_is_new else 2)
-        if not is_housekeeping and (key := self.pick(index, "junk", "trash")):
-            self.awaits_survey |= (self.place[key], to) == ("trash", "archive")
-            self._drag(key, to, style)
-            if key in self.was_junk:
-                self.was_junk.remove(key)
-                self.labels[key] = "ham"
+        if story := self.pick(index, *JUNKS, UNSURE, "trash"):
+            self.drag(story, to, style)
 
-    @rule(index=picks, style=styles)
-    def file_away(self, index, style):
-        if key := self.pick(index, "inbox"):
-            self._drag(key, "archive", style)
+    @rule(index=picks, style=styles, to=st.sampled_from([*INBOXES, "archive"]))
+    def file_away(self, index, style, to):
+        if story := self.pick(index, *{*INBOXES, "archive"} - {to}):
+            self.drag(story, to, style)
 
     @rule(index=picks, style=styles, for_good=st.booleans())
     def delete(self, index, style, for_good):
-        if key := self.pick(index, "inbox", "junk", "archive"):
+        if story := self.pick(index, *INBOXES, *JUNKS, UNSURE, "archive"):
             if for_good:
-                self.user.destroy(self.mail[key], self.place[key])
-                self.place[key] = None
+                self.user.destroy(story.mail, story.place)
+                story.place = None
             else:
-                self._drag(key, "trash", style)
+                self.drag(story, "trash", style)
 
-    @precondition(lambda self: not self.unseen)
+    @when_all_is_seen
     @rule(into=st.sampled_from(["trash", None]))
     def empty_junk(self, into):
         self.user.empty("junk", into)
-        for key in [key for key, place in self.place.items() if place == "junk"]:
-            self.place[key] = into
-            self.unseen.add(key)
-
-    @precondition(lambda self: not self.unseen)
-    @rule(style=styles)
-    def drag_good_mail_by_mistake_and_back(self, style):
-        keys = [f"good-{number}" for number in range(1010, 1022)]
-        self.finished_pass()
-        before = self.box.export()
-        for key in keys:
-            self._drag(key, "junk", style)
-            self._now_junk(key)
-        self.finished_pass()
-        for key in keys:
-            self._drag(key, "inbox", style)
-            self.was_junk.remove(key)
-            self.labels[key] = "ham"
-        self.finished_pass()
-        assert self.box.export() == before
+        for story in self.stories.values():
+            story.left_a_copy = False
+            if story.place == "junk":
+                story.place, story.is_handled = into, True
+                self.filed_in_bulk += into == "Old"
+                self.unseen.add(story)
 
     @precondition(lambda self: not self.unseen and "Old" not in self.user.folders)
     @rule()
     def file_all_of_junk_away(self):
-        if self.box.relay.profile.all_mail:  # All Mail would show it, one message at a time
-            return
         self.user.create("Old")
         self.empty_junk("Old")
 
-    @precondition(lambda self: not self.unseen)
+    @when_all_is_seen
+    @rule(count=st.integers(3, 7), style=styles)
+    def archive_several_from_junk(self, count, style):
+        for story in [s for s in self.stories.values() if s.place == "junk"][-count:]:
+            self.drag(story, "archive", style)
+        self.finished_pass(is_one_batch=True)
+
+    @when_all_is_seen
+    @rule(style=styles)
+    def drag_good_mail_by_mistake_and_back(self, style):
+        stories = [self.stories[f"good-{number}"] for number in range(1010, 1022)]
+        self.finished_pass()
+        before, was_sound = self.box.export(), self.is_model_sound
+        for target in ("junk", "inbox"):
+            for story in stories:
+                self.drag(story, target, style)
+            self.finished_pass()
+        assert self.box.export() == before
+        self.is_model_sound = was_sound
+
+    @when_all_is_seen
+    @rule(home=inboxes, style=styles)
+    def end_a_writer_and_relent(self, home, style):
+        """Their other mail follows the drag to Junk, and the rescue back to where it was."""
+        writer = f"pest{len(self.stories)}@far.example"
+        dragged = self.deliver(good(len(self.stories), From=writer), "good", "inbox", read=True)
+        self.in_play.remove(dragged)
+        self.finished_pass()
+        self.drag(dragged, "junk", style)
+        other = self.deliver(good(len(self.stories), From=writer), "good", home)
+        self.bidden = {other: "junk"}
+        self.finished_pass()
+        self.drag(dragged, "inbox", style)
+        self.bidden = {other: home}
+        self.finished_pass()
+        self.user.flag(other.mail, SEEN, folder=home)
+        other.was_read = True
+
+    @when_all_is_seen
+    @rule(index=picks)
+    def undo(self, index):
+        ours = [s for s in self.in_play if self.first.moves[s, "out"] and not s.is_handled]
+        if ours := [story for story in ours if story.place == "junk" and story.labels]:
+            story = ours[index % len(ours)]
+            assert self.box.cli("undo", story.identity[:12]).status == 0
+            story.place, story.junked_in, story.is_handled = story.home, None, True
+
+    # Others move it.
+
     @rule()
     def second_machine_filters(self):
-        """It starts late, so its lessons are its own. It must keep the promises all the same."""
-        if not self.other:
-            self.other = self.box.second_machine()
-        self.other.once()
+        if self.second:
+            self._pass(self.second)
+            return
+        self.second = Machine(self.box.second_machine(), blocks=["disputed"])
+        self.second.box.settings = {**self.box.settings, "filter": dict(FILTER)}
+        self.second.box.configure({"block": [*FILTER["block"], CONTACTS["disputed"]]})
+        self.meet(self.second)
 
-    @precondition(lambda self: self.other and not self.unseen)
-    @rule(style=st.sampled_from(["move", "copy"]))
-    def rescue_what_the_second_machine_junked(self, style):
-        message = spam(len(self.mail))
-        self.other.once()
-        self.user.deliver(message)
-        self.other.once()
-        self._track(message, "junk")
-        self._drag(message.key, "inbox", style)
-        self.knows_lessons = False  # the first machine may never learn of it
+    @when_all_is_seen
+    @rule(style=styles, to=inboxes)
+    def rescue_what_only_the_second_machine_saw(self, style, to):
+        self.second_machine_filters()
+        story = self.deliver(spam(len(self.stories)), "spam", "inbox")
+        self.second_machine_filters()
+        assert story.place == "junk"
+        self.drag(story, to, style)
         self.finished_pass()
+        if story.place == "junk":  # that rescue left no trace, but the second is final
+            self.drag(story, to, style)
+            self.machines_take_turns()
 
-    @precondition(lambda self: not self.unseen)
+    @when_all_is_seen
+    @rule(kind=st.sampled_from(list(CONTACTS)), at_once=st.booleans())
+    def provider_insists(self, kind, at_once):
+        """It junks a message whenever it finds it in the inbox, perhaps before our pass ends."""
+        self.provider_junks_a_contact(kind, "junk")
+        story = self.in_play[-1]
+
+        def insist(command):
+            if command.startswith("UID MOVE") and self.user.uids(story.mail, "inbox"):
+                self.note_move(machine, story, "inbox")
+                self.drag(story, "junk", "move")
+
+        for machine in list(filter(None, [self.first, self.second])) * 2:
+            self.box.relay.after = insist if at_once else lambda command: None
+            self._pass(machine)
+            if story.place == "inbox":
+                self.drag(story, "junk", "move")
+        self.box.relay.after = lambda command: None
+        self.machines_take_turns()
+        assert story.place == "junk"
+
+    @precondition(lambda self: self.second)
+    @rule()
+    def machines_take_turns(self):
+        for machine in filter(None, [self.first, self.second, self.first]):
+            self._pass(machine)
+
+    # Things go wrong.
+
+    @when_all_is_seen
     @rule(damaged=st.booleans())
     def back_up_or_restore(self, damaged):
         if not self.backup:
-            self.backup = self.folder / "backup"
+            self.backup, self.met_at_backup = self.folder / "backup", set(self.first.has_met)
             assert self.box.cli("backup", self.backup).status == 0
             return
         if damaged:
             self.box.database.write_bytes(b"garbage" * 999)
         assert self.box.cli("restore", self.backup).status == 0
-        self.knows_lessons = False  # what came and went meanwhile is beyond recall
+        self.first.has_met, self.is_model_sound = set(self.met_at_backup), False
+        self.first.moves.clear()
+        for story in self.stories.values():  # what came and went meanwhile is beyond recall
+            if not (story.is_fresh and story in self.met_at_backup and story.place):
+                story.labels = set()
         self.finished_pass()
 
-    @rule(folder=st.sampled_from(["inbox", "junk", "archive", "trash"]))
+    @rule(folder=st.sampled_from([*INBOXES, *JUNKS, UNSURE, "archive", "trash"]))
     def rebuild(self, folder):
-        if folder == "junk" and self.filed > 1:  # it would look like a renamed Junk
-            return
-        self.junk_is_new |= folder == "junk"
+        if folder == "archive" and self.box.relay.profile.all_mail:
+            return  # Gmail has no such folder: ours only holds what All Mail alone shows
+        self.junk_size *= folder != "junk"
         self.box.rebuild(folder)
 
-    @rule(position=st.integers(3, 40), moment=st.sampled_from(["before", "after"]))
+    @rule(position=positions, moment=st.sampled_from(["before", "after"]))
     def failing_pass(self, position, moment):
         def cut():
             raise Cut
 
         self._pass_with(cut, position, moment)
 
-    @rule(position=st.integers(4, 30), index=picks, style=styles, action=st.integers(0, 3))
+    @rule(position=positions, index=picks, style=styles, action=st.integers(0, 3))
     def user_acts_during_a_pass(self, position, index, style, action):
         actions = (
-            lambda: self.drag_into_junk(index, style),
+            lambda: self.drag_into_junk(index, style, "junk"),
             lambda: self.rescue(index, style, "inbox"),
             lambda: self.rescue(index, style, "archive"),
-            lambda: self.arrive("spam", "own", read=False),
+            lambda: self.arrive("spam", "inbox", "own", read=False),
         )
         self._pass_with(actions[action], position, "before")
 
+    # Time passes.
+
     @rule()
-    def finished_pass(self):
-        if self.awaits_survey:
-            self.box.sql("DELETE FROM notes WHERE key = 'last_survey'")
+    def an_hour_passes(self):
+        self.clock.offset += HOUR
+
+    @rule()
+    def finished_pass(self, is_one_batch=False):
+        if self.awaits_hourly_look:
+            self.an_hour_passes()
         self.box.once()
-        places = self.user.places()
-        for key in self.to_be_junked:
-            self.place[key] = "junk"
-            self.was_junk.add(key)
-        self.to_be_junked, self.unseen, self.filed = set(), set(), 0
-        self.junk_is_new = self.awaits_survey = False
-        assert {k: places[k] for k in self.place} == {
-            k: [p] * bool(p) for k, p in self.place.items()
-        }
-        expected = {
-            read_envelope(self.mail[key].raw).identity: label for key, label in self.labels.items()
-        }
-        if self.knows_lessons:
-            assert dict(self.box.sql("SELECT identity, label FROM lessons")) == expected
+        self.check_places(self.first, is_finished=True)
+        self.check_lessons(is_one_batch)
+        self.check_counts()
+        self.unseen, self.archived, self.bidden = set(), {}, {}
+        self.junk_size = sum(story.place == "junk" for story in self.stories.values())
+        self.filed_in_bulk, self.awaits_hourly_look = 0, False
 
     @invariant()
-    def no_mail_is_lost_and_only_new_spam_is_moved(self):
-        places = self.user.places()
-        for key, place in self.place.items():
-            if key in self.to_be_junked:
-                assert places[key] and set(places[key]) <= {"inbox", "junk"}
-            else:
-                assert places[key] == [place] * bool(place), key
+    def no_fight_moves_a_message_back_and_forth(self):
+        for machine in filter(None, [self.first, self.second]):
+            assert [(s.mail.key, way) for (s, way), n in machine.moves.items() if n > 1] == []
 
-    @invariant()
-    def the_counts_equal_a_recount(self):
-        for key in self.mail.keys() - {key for key, _ in self.documents.values()}:
-            raw = self.mail[key].raw
-            self.documents[read_envelope(raw).identity] = (
-                key,
-                make_document(tokenize(raw)).keys.tolist(),
-            )
-        counts = {"spam": Counter(), "ham": Counter()}
-        for identity, label in self.box.sql("SELECT identity, label FROM lessons"):
-            counts[label].update(self.documents[identity][1])
-        keys = sorted(counts["spam"].keys() | counts["ham"].keys())
-        recount = [f"token\t{key:08x}\t{counts['spam'][key]}\t{counts['ham'][key]}" for key in keys]
-        assert [
-            line for line in self.box.export().splitlines() if line.startswith("token")
-        ] == recount
-
-    def _track(self, message, place):
-        self.mail[message.key], self.place[message.key] = message, place
-        self.in_play.append(message.key)
-        self.unseen.add(message.key)
-
-    def _drag(self, key, target, style):
-        # Without keywords, a rescue is known to another machine or a backup only by being read.
-        if self.place[key] == "junk" and not self.box.relay.profile.keywords:
-            self.user.flag(self.mail[key], SEEN, folder="junk")
-        self.user.drag(self.mail[key], self.place[key], target, style)
-        self.place[key] = target
-        self.unseen.add(key)
-
-    def _now_junk(self, key):
-        self.was_junk.add(key)
-        self.labels[key] = "spam"
+    def _pass(self, machine):
+        if machine is self.first:
+            self.finished_pass()
+        else:
+            machine.box.once()
+            self.check_places(machine, is_finished=True)
 
     def _pass_with(self, event, position, moment):
         relay, failures = self.box.relay, []
         relay.commands.clear()
+        self.junk_size = 0
+        self.unseen.update(story for story in self.in_play if self.place_after_doubt(story))
 
         def hook(command):
-            if len(relay.commands) == position:
+            is_number = isinstance(position, int)
+            if len(relay.commands) == position if is_number else command.startswith(position):
                 setattr(relay, moment, lambda command: None)
                 try:
                     event()
@@ -285,19 +343,30 @@ class History(RuleBasedStateMachine):
         assert "unexpected" not in self.box.cli("run", "--once").err
         setattr(relay, moment, lambda command: None)
         assert not failures
+        self.check_places(self.first, is_finished=False)
+        self.check_counts()
 
 
 @pytest.mark.parametrize("profile", ["dovecot", "netease", "gmail", "bare"])
-def test_the_promises_hold_in_generated_histories(new_box, dovecot, profile):
-    template = new_box(profile).train()
+def test_the_promises_hold_in_generated_histories(new_box, dovecot, monkeypatch, profile):
+    clock, template = Clock(monkeypatch), new_box(profile)
+    for name in ("Shops", "Spam", UNSURE):
+        template.user.create(name)
+    template.user.deliver(*many(spam, BASE[0]), to="junk")
+    template.user.deliver(*base_of_good_mail(), flags=[SEEN])
+    template.user.deliver(good(0, To=", ".join(CONTACTS.values()), X_Key="sent"), to="sent")
+    template.configure(FILTER, **ACCOUNT)
+    template.once()
 
     class Checked(History):
         def __init__(self):
-            super().__init__(dovecot, template)
+            super().__init__(dovecot, template, clock)
 
         def teardown(self):
             try:
-                self.finished_pass()
+                if not sys.exception():
+                    self.finished_pass()
+                    self.no_fight_moves_a_message_back_and_forth()
             finally:
                 super().teardown()
 

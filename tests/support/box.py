@@ -91,7 +91,7 @@ class Box:
 
     @classmethod
     def on(cls, dovecot, folder, profile="dovecot", like=None):
-        """With `like`, starts as a copy of that box: its mail, UIDs and state."""
+        """With `like`, starts as a copy of that box: its mail, UIDs, settings and state."""
         profile = PROFILES[profile] if isinstance(profile, str) else profile
         username = dovecot.new_user(like and like.username)
         box = cls(
@@ -100,6 +100,10 @@ class Box:
         if like:
             subprocess.run(["cp", "-a", like.folder / "state", folder], check=True)
             box.sql("UPDATE notes SET value = replace(value, ?, ?)", like.username, username)
+            box.user.folders = dict(like.user.folders)
+            its_own = ("username", "port", "password_file")
+            account = {key: value for key, value in like.account.items() if key not in its_own}
+            box.configure(like.settings["filter"], **account)
         return box
 
     def second_machine(self):

@@ -2,6 +2,7 @@
 
 import re
 import socket
+import time
 from collections import defaultdict
 from datetime import UTC, datetime
 
@@ -13,6 +14,10 @@ STYLES = ("move", "copy", "append")
 
 class User:
     """Folders go by role (`inbox`, `junk`, `trash`, `sent`, `archive`) or by name."""
+
+    clock = staticmethod(
+        time.time
+    )  # dates the mail, and stays right when the filter's is set wrong
 
     def __init__(self, port, username, password, profile, create_folders=True):
         self._port, self._login = port, (username, password)
@@ -39,7 +44,7 @@ class User:
         self.client.delete_folder(self.folders.pop(folder))
 
     def deliver(self, *mail, to="inbox", flags=(), date=None):
-        date = date or datetime.now(UTC)
+        date = date or datetime.fromtimestamp(self.clock(), UTC)
         for start in range(0, len(mail), 500):
             batch = [
                 {"msg": m.raw, "flags": flags, "date": date} for m in mail[start : start + 500]
