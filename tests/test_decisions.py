@@ -84,7 +84,7 @@ A_DRAG = "junk dragged spam:user"
                 protection=Protection.FROM_PASSES,
                 was_read=True,
             )
-            for flag in (READ, ANSWERED, FLAGGED)
+            for flag in (READ, ANSWERED, FLAGGED, "\\draft")
         },
         "old mail is filed in the inbox": row(case(None, new("inbox", is_old=True)), "kept old"),
         "another machine junked it, and the user rescued it": row(
@@ -240,6 +240,9 @@ def test_mail_arrives_elsewhere(row):
         ),
         "the mail client's filter moves what we take for spam too": row(
             case(WAITING, gone("inbox"), new("junk", "$junk")), A_DRAG, mover=Mover.USER
+        ),
+        "a filter that sets $Junk moves good mail": row(
+            case(WAITING, gone("inbox"), new("junk", "$junk")), "junk dragged spam:delivery", GOOD
         ),
         "the user reads it and presses the Junk button": row(
             case(WAITING, gone("inbox"), new("junk", "$junk", READ)), A_DRAG, GOOD
@@ -496,6 +499,9 @@ LAST_CHANCE = SETTLING.settle_before - 30 * DAY
         ),
         "it is unread": settling(
             record("waiting", changed_at=LAST_CHANCE), there("inbox"), outcome="waiting score"
+        ),
+        "it is flagged, but unread": settling(
+            WAITING, there("inbox", FLAGGED), outcome="waiting score"
         ),
         "it has been unread for a month": settling(
             record("waiting", changed_at=LAST_CHANCE - 1), there("inbox"), outcome="kept score"

@@ -199,6 +199,9 @@ def again(known, *sightings, lesson=None):
         ),
         "it is still spam": row(again(JUNKED), "junked score"),
         "too few lessons are left to tell": row(again(JUNKED), "junked score", untrained(GOOD)),
+        "it scores as spam, but with too few lessons": row(
+            again(JUNKED), "junked score", untrained(SPAM)
+        ),
         "it has been read there": row(again(JUNKED, there("junk", READ)), "junked score", GOOD),
         "the inbox has a twin": row(
             again(JUNKED, there("junk"), there("inbox")), "junked score", GOOD
