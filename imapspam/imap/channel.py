@@ -67,23 +67,27 @@ class Channel:
         trace.debug("< signed in, with %s", " ".join(sorted(capabilities)))
         return capabilities
 
-    def exchange(self, commands: Sequence[str]) -> list[Reply]:
-        """Sends the commands in one write, and returns a reply for each."""
+    def write(self, commands: Sequence[str]) -> list[bytes]:
+        """Sends the commands in one write, and returns their tags."""
         lines = {next(self._tags): command.encode() for command in commands}
         for tag, line in lines.items():
             trace.debug("> %s %s", tag.decode(), printable(line))
         self._imap.send(b"".join(b"%s %s\r\n" % tagged for tagged in lines.items()))
+        return list(lines)
+
+    def read(self, tags: Sequence[bytes]) -> list[Reply]:
+        """Waits for the reply to each of these commands."""
         replies: dict[bytes, Reply] = {}
         for response in self._responses():
             tagged = _TAGGED.match(response.text)
-            if tagged and tagged[1] in lines:
+            if tagged and tagged[1] in tags:
                 status, words = tagged[2].decode().upper(), printable(tagged[3])
                 replies[tagged[1]], self.unclaimed = Reply(status, words, self.unclaimed), []
-                if len(replies) == len(lines):
+                if len(replies) == len(tags):
                     break
             else:
                 self.unclaimed.append(response)
-        return [replies[tag] for tag in lines]
+        return [replies[tag] for tag in tags]
 
     def set_timeout(self, seconds: float) -> None:
         self.client.socket().settimeout(seconds)

@@ -5,7 +5,7 @@ import os
 import re
 import ssl
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from imapclient import SocketTimeout
@@ -23,6 +23,7 @@ from imapspam.providers import login_names
 CONNECT_SECONDS, READ_SECONDS, PROBE_SECONDS, LOGOUT_SECONDS = 15, 45, 10, 2
 MAX_ANSWER_CHARACTERS = 200
 
+_ID = f'ID ("name" "imapspam" "version" "{__version__}")'
 _SERVER_FAULT = re.compile(r"(?i)\[(UNAVAILABLE|INUSE|LIMIT|OVERQUOTA|SERVERBUG)\]")
 # QQ answers a wrong password with a list of possible causes, a busy server among them.
 _BLAMES_THE_SECRET = re.compile(r"(?i)\[AUTHENTICATIONFAILED\]|password|credential|密码")
@@ -37,6 +38,8 @@ class Connection:
     def __init__(self, account: Account, credential: Credential) -> None:
         self.account, self._credential = account, credential
         self._is_ended = False
+        self._introduction: list[str] = []  # still to be sent, ahead of the next command
+        self.chores: list[Callable[[], None]] = []  # one is done while each reply is on its way
         *first_tries, last_try = login_names(account.username, account.host)
         for user in first_tries:
             with suppress(LoginRefusedError):
@@ -51,9 +54,16 @@ class Connection:
         self._start(self._user)
 
     def exchange(self, commands: Sequence[str]) -> list[Reply]:
-        """Does `Channel.exchange`, with our own errors."""
+        """Sends the commands in one write, and returns a reply for each."""
         with self.guarded():
-            replies = self.channel.exchange(commands)
+            introduction, self._introduction = self._introduction, []
+            if introduction and len(commands) == 1:  # the caller may be avoiding pipelines
+                self.channel.read(self.channel.write([introduction.pop()]))
+            tags = self.channel.write([*introduction, *commands])
+        if self.chores:
+            self.chores.pop(0)()
+        with self.guarded():
+            replies = self.channel.read(tags)[len(introduction) :]
         # Once mail has been served, the same words mean that the server is shedding load.
         if not self._has_served and any(_IMAP_IS_OFF in reply.words for reply in replies):
             raise self._imap_is_off()
@@ -118,9 +128,10 @@ class Connection:
                 self.channel.client.idle_done()
 
     def close(self) -> None:
-        with suppress(OSError, imaplib.IMAP4.error):  # the server's BYE is raised as an error
+        """Says goodbye without waiting for the answer, on which nothing depends."""
+        with suppress(OSError):
             self.channel.set_timeout(LOGOUT_SECONDS)
-            self.channel.exchange(["LOGOUT"])
+            self.channel.write(["LOGOUT"])
         self.drop()
 
     def drop(self) -> None:
@@ -133,11 +144,11 @@ class Connection:
         try:
             with self.guarded():
                 self.capabilities = self._sign_in()
-                if "ID" in self.capabilities:  # NetEase refuses SELECT without it
-                    self.channel.exchange([f'ID ("name" "imapspam" "version" "{__version__}")'])
         except BaseException:
             self.channel.drop()
             raise
+        # NetEase refuses SELECT without it.
+        self._introduction = [_ID] if "ID" in self.capabilities else []
 
     def _sign_in(self) -> set[str]:
         try:

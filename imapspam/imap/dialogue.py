@@ -1,13 +1,21 @@
-"""Sends the commands of one pass: pipelined where the server bears it, and outliving a hang-up."""
+"""Sends the commands of one pass: pipelined where the server bears it, and outliving a hang-up.
+
+A caller that can foresee its next questions asks them ahead, in one write, and then takes its steps
+as usual. The replies are handed out in the order in which the server gave them, and all that are
+left are dropped as soon as anything else has to be sent. So each step learns just what it could
+have learned by asking for itself, and a wrong forecast costs only time.
+"""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from imapspam.errors import ConnectionLostError, ServerError
+from imapspam.imap.commands import opening
 from imapspam.imap.connection import Connection
 from imapspam.imap.descriptions import FolderView, allows_keywords, parse_opening
 from imapspam.imap.folders import display_name
-from imapspam.imap.wire import Reply, quoted, unquoted
+from imapspam.imap.wire import Reply, responses_of, unquoted
 from imapspam.language import Phrase
 
 # This much fits the network's buffers even while the server is busy answering and not reading,
@@ -28,11 +36,22 @@ class OpenFolder(NamedTuple):
     keeps_keywords: bool
 
 
+class _Answer(NamedTuple):
+    """The reply to a question that was asked ahead."""
+
+    question: str
+    folder: OpenFolder | None  # that it was asked in, unless that does not matter
+    reply: Reply
+
+
 class Dialogue:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, may_pipeline: bool = True) -> None:
         self.connection = connection
-        self.folder: OpenFolder | None = None
-        self._may_pipeline = True
+        self.folder: OpenFolder | None = None  # that the caller has opened
+        self.lost_a_pipeline = False  # to a hang-up or a stall
+        self._servers_folder: OpenFolder | None = None  # asking ahead may have opened another
+        self._answers: list[_Answer] = []
+        self._may_pipeline = may_pipeline
         self._reconnections = 0
         self._hopeless: dict[str, Reply] = {}  # commands that broke the connection twice running
 
@@ -53,9 +72,10 @@ class Dialogue:
         after them. A command runs whatever the reply to the one before it was, so a change
         that depends on that reply, or on the UIDVALIDITY in it, belongs in a later call.
         """
-        replies: list[Reply] = []
+        replies = list(self._take_answers(commands))
         failed_download: Reply | None = None
-        for group in _pipelines(commands):
+        for group in _pipelines(commands[len(replies) :]):
+            self._prepare_to_send(group)
             pipelined = iter(self._send_together(group))
             for command in group:
                 reply = next(pipelined, None)
@@ -63,19 +83,95 @@ class Dialogue:
                     reply = failed_download._replace(responses=())  # each try could cost a login
                 reply = reply or self._send_alone(command)
                 if command.startswith(_OPENS_A_FOLDER):
-                    self.folder = _opened(command, reply)
+                    self.folder = self._servers_folder = _opened(command, reply)
                 elif _is_download(command) and not reply.ok:
                     failed_download = reply
                 replies.append(reply)
         return replies
+
+    def ask_ahead(self, questions: Sequence[str]) -> None:
+        """Gets the replies that the next calls of `send` will want. None may change any mail.
+
+        Nothing is kept from the first failure on, since what follows may be of the wrong folder.
+        """
+        if len(questions) < 2 or not self._may_pipeline or self._find(questions[0]) is not None:
+            return
+        questions = next(_pipelines(questions))
+        self._prepare_to_send(questions)
+        try:
+            replies = self._exchange_pipeline(questions)
+        except ConnectionLostError as error:
+            self._reconnect(error)
+            return
+        # A wrong guess can earn one BAD, but a server that refuses pipelines gives nothing else.
+        self._may_pipeline = any(reply.status != "BAD" for reply in replies[1:])
+        has_failed = False
+        for question, reply in zip(questions, _shared(questions, replies), strict=True):
+            folder = self._servers_folder if _needs_a_folder(question) else None
+            if question.startswith(_OPENS_A_FOLDER):
+                self._servers_folder = _opened(question, reply)
+                has_failed |= not self._servers_folder
+            has_failed |= not reply.ok
+            if not has_failed:
+                self._answers.append(_Answer(question, folder, reply))
+
+    def forget_answers(self) -> None:
+        self._answers = []
+
+    def change(self, commands: Sequence[str]) -> list[Reply]:
+        """Sends changes together, and none that may have been made twice. A hang-up is raised."""
+        self._prepare_to_send(commands)
+        if len(commands) == 1 or not self._may_pipeline:
+            return list(map(self._send_alone, commands))
+        replies = self._exchange_pipeline(commands, is_patient=True)
+        return [
+            self._send_alone(command) if reply.status == "BAD" else reply
+            for command, reply in zip(commands, replies, strict=True)
+        ]
+
+    def _find(self, question: str) -> int | None:
+        """Returns the place of a question's answer among those that are kept."""
+        wanted = question, self.folder if _needs_a_folder(question) else None
+        places = (
+            n for n, kept in enumerate(self._answers) if (kept.question, kept.folder) == wanted
+        )
+        return next(places, None)
+
+    def _take_answers(self, commands: Sequence[str]) -> Iterator[Reply]:
+        """Yields the replies to as many of the first commands as were asked ahead."""
+        for command in commands:
+            if (place := self._find(command)) is None:
+                return
+            reply = self._answers[place].reply
+            del self._answers[: place + 1]
+            if command.startswith(_OPENS_A_FOLDER):
+                self.folder = _opened(command, reply)
+            yield reply
+
+    def _prepare_to_send(self, commands: Sequence[str]) -> None:
+        self.forget_answers()
+        for command in commands:
+            if command.startswith(_OPENS_A_FOLDER):
+                return
+            if _needs_a_folder(command) and self._servers_folder != self.folder:
+                self._reopen_folder()
+
+    def _exchange_pipeline(self, commands: Sequence[str], is_patient: bool = False) -> list[Reply]:
+        try:
+            if is_patient:
+                return self.connection.exchange(commands)
+            with self.connection.impatient():  # some servers discard all but the first command
+                return self.connection.exchange(commands)
+        except ConnectionLostError:
+            self._may_pipeline, self.lost_a_pipeline = False, True
+            raise
 
     def _send_together(self, commands: list[str]) -> list[Reply]:
         """Returns no replies if the commands have to be sent one at a time."""
         if len(commands) == 1 or not self._may_pipeline:
             return []
         try:
-            with self.connection.impatient():  # some servers discard all but the first command
-                replies = self.connection.exchange(commands)
+            replies = self._exchange_pipeline(commands)
         except ConnectionLostError as error:
             self._reconnect(error)
         else:
@@ -131,6 +227,7 @@ class Dialogue:
             # Under another UIDVALIDITY, the UIDs in hand would name other messages.
             if not again or again.view.validity != self.folder.view.validity:
                 raise self._give_up(reply.words)
+        self._servers_folder = self.folder
 
     def _give_up(self, cause: str) -> ConnectionLostError:
         self.connection.close()
@@ -143,9 +240,18 @@ class Dialogue:
         )
 
 
-def opening(folder: str, writable: bool) -> str:
-    """Returns the command that opens a folder."""
-    return f"{'SELECT' if writable else 'EXAMINE'} {quoted(folder)}"
+def _needs_a_folder(command: str) -> bool:
+    return command.startswith(("UID ", "FETCH "))
+
+
+def _shared(questions: Sequence[str], replies: Sequence[Reply]) -> Iterator[Reply]:
+    """Gives each reply all the responses between two openings, since a server may mix those."""
+    pairs = zip(questions, replies, strict=True)
+    for is_opening, group in groupby(pairs, key=lambda pair: pair[0].startswith(_OPENS_A_FOLDER)):
+        together = [reply for _, reply in group]
+        responses = responses_of(together)
+        for reply in together:
+            yield reply if is_opening else reply._replace(responses=responses)
 
 
 def _opened(command: str, reply: Reply) -> OpenFolder | None:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from imapspam.errors import ServerError
+from imapspam.imap import commands
 from imapspam.imap.dialogue import HUNG_UP, Dialogue
-from imapspam.imap.wire import Reply, Row, format_set, is_passing_trouble, parse_rows
+from imapspam.imap.wire import Reply, Row, is_passing_trouble, parse_rows
 from imapspam.language import Phrase
 
 WITNESSES = 3  # other messages that must fail too before we blame the server
@@ -39,11 +40,13 @@ class Fetcher:
         self._passing_refusals = 0
 
     def uids_at(self, positions: Sequence[int]) -> list[int]:
-        [reply] = self._dialogue.send([f"FETCH {format_set(positions)} (UID)"])
-        rows = parse_rows(reply.responses)
-        if not reply.ok and not rows:
+        [reply] = self._dialogue.send([commands.uids_at(positions)])
+        uids = [
+            uid for uid, row in parse_rows(reply.responses).items() if row.position in positions
+        ]
+        if not reply.ok and not uids:
             raise self._server_error(reply)
-        return sorted(rows)
+        return sorted(uids)
 
     def fetch(self, uids: Sequence[int], items: str) -> Fetched:
         """Raises ServerError if the server will send no message at all."""
@@ -82,7 +85,7 @@ class Fetcher:
 
     def _request(self, uids: list[int], items: str, fetched: Fetched) -> Reply:
         """Sends one FETCH, and adds what it brings to `fetched`."""
-        [reply] = self._dialogue.send([f"UID FETCH {format_set(uids)} {items}"])
+        [reply] = self._dialogue.send([commands.fetch(uids, items)])
         rows = parse_rows(reply.responses)
         self._failures_in_a_row += not reply.ok
         self._passing_refusals += not reply.ok and _is_passing(reply)
@@ -103,7 +106,7 @@ class Fetcher:
             return
         beginning = re.sub(r"<0\.\d+>", f"<0.{WITNESS_BYTES}>", items)
         for uid in sorted(witnesses):
-            if self._dialogue.send([f"UID FETCH {uid} {beginning}"])[0].ok:
+            if self._dialogue.send([commands.fetch([uid], beginning)])[0].ok:
                 return
         raise self._server_error(reply)
 

@@ -1,14 +1,15 @@
 """The few things that we do to a mailbox."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from imapclient import imap_utf7
 
 from imapspam.errors import ServerError
+from imapspam.imap import commands
 from imapspam.imap.connection import Connection
 from imapspam.imap.descriptions import FolderView as FolderView
 from imapspam.imap.descriptions import parse_listing, parse_namespaces, parse_statuses
-from imapspam.imap.dialogue import Dialogue, opening
+from imapspam.imap.dialogue import Dialogue
 from imapspam.imap.fetching import Fetched as Fetched
 from imapspam.imap.fetching import Fetcher
 from imapspam.imap.folders import Role, assign_roles, display_name, has_junk_flag
@@ -21,22 +22,23 @@ from imapspam.imap.wire import (
     uid_sets,
 )
 from imapspam.language import Phrase
-from imapspam.text.limits import MAX_HEADER_BYTES
-
-HEADERS_AT_ONCE = 500
-PRESUMED_ARRIVALS = 20  # in a folder whose server gives no UIDNEXT
-STATUS_ITEMS = "(MESSAGES UIDNEXT UIDVALIDITY)"
-# LIST-STATUS makes the server count every folder, which is a waste when we want only a few.
-FEW_FOLDERS = 8
 
 
 class Mailbox:
     """Serves one pass. Calls that take UIDs work on the folder that was opened last."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, may_pipeline: bool = True) -> None:
         self._connection = connection
-        self._dialogue = Dialogue(connection)
+        self._dialogue = Dialogue(connection, may_pipeline)
         self._fetcher = Fetcher(self._dialogue)
+
+    @property
+    def capabilities(self) -> set[str]:
+        return self._connection.capabilities
+
+    @property
+    def lost_a_pipeline(self) -> bool:
+        return self._dialogue.lost_a_pipeline
 
     @property
     def moves_atomically(self) -> bool:
@@ -47,10 +49,21 @@ class Mailbox:
         """Whether the open folder is writable and stores keywords of our own making."""
         return bool(self._dialogue.folder and self._dialogue.folder.keeps_keywords)
 
+    def ask_ahead(self, questions: Iterable[str]) -> None:
+        """Asks in one round trip what the next calls will ask, as `commands` words it."""
+        self._dialogue.ask_ahead(list(questions))
+
+    def forget_answers(self) -> None:
+        """Drops the replies that were asked ahead in vain, before they grow old."""
+        self._dialogue.forget_answers()
+
+    def while_waiting(self, *chores: Callable[[], None]) -> None:
+        """Does one of the chores during each of the next round trips."""
+        self._connection.chores = list(chores)
+
     def roles(self) -> dict[str, Role]:
         offered = self._connection.capabilities
-        namespace = ["NAMESPACE"] if "NAMESPACE" in offered else []
-        replies = self._dialogue.send(['LIST "" "*"', *namespace])
+        replies = self._dialogue.send(commands.listing(offered))
         if not replies[0].ok:
             raise ServerError(
                 Phrase(
@@ -70,20 +83,16 @@ class Mailbox:
     def peek_all(self, folders: Collection[str]) -> dict[str, FolderView]:
         """Describes folders without opening them. Those that the server refuses are left out."""
         views: dict[str, FolderView] = {}
-        if "LIST-STATUS" in self._connection.capabilities and len(folders) > FEW_FOLDERS:
-            [reply] = self._dialogue.send([f'LIST "" "*" RETURN (STATUS {STATUS_ITEMS})'])
+        if commands.statuses(folders, self.capabilities) == [commands.ALL_STATUSES]:
+            [reply] = self._dialogue.send([commands.ALL_STATUSES])
             views = parse_statuses(reply.responses)
-        commands = {
-            folder: f"STATUS {quoted(folder)} {STATUS_ITEMS}"
-            for folder in folders
-            if folder not in views
-        }
-        replies = self._dialogue.send(list(commands.values()))
+        missing = [folder for folder in folders if folder not in views]
+        replies = self._dialogue.send(list(map(commands.status, missing)))
         views |= parse_statuses(responses_of(replies))
-        for folder, reply in zip(commands, replies, strict=True):
+        for folder, reply in zip(missing, replies, strict=True):
             if reply.ok and folder not in views:
                 # The server spelled the name another way, so only asking for it alone can tell.
-                [alone] = self._dialogue.send([commands[folder]])
+                [alone] = self._dialogue.send([commands.status(folder)])
                 if len(found := parse_statuses(alone.responses)) == 1:
                     [views[folder]] = found.values()
         return {folder: views[folder] for folder in folders if folder in views}
@@ -109,7 +118,7 @@ class Mailbox:
         self._dialogue.send([f"SUBSCRIBE {path}"])  # many clients show only subscribed folders
 
     def open(self, folder: str, writable: bool = False) -> FolderView:
-        [reply] = self._dialogue.send([opening(folder, writable)])
+        [reply] = self._dialogue.send([commands.opening(folder, writable)])
         if not self._dialogue.folder:
             raise ServerError(
                 Phrase(
@@ -127,33 +136,30 @@ class Mailbox:
     def uids_above(self, view: FolderView, last_uid: int, most: int) -> list[int]:
         """Returns the newest UIDs, found by position from the end: SEARCH cannot be relied on."""
         found: set[int] = set()
-        end = view.size
-        size = view.next_uid - 1 - last_uid if view.next_uid else PRESUMED_ARRIVALS
-        while end > 0 and size > 0 and len(found) < most:
-            start = max(end - min(size, MAX_SET_SIZE, most - len(found)), 0)
-            page = self.uids_at(range(start + 1, end + 1))
+        positions = commands.newest_positions(view, last_uid)
+        while positions and (room := most - len(found)) > 0:
+            positions = positions[-room:]
+            page = self.uids_at(positions)
             found.update(uid for uid in page if uid > last_uid)
             if page and page[0] <= last_uid + 1:
                 break
-            end, size = start, MAX_SET_SIZE
+            positions = range(1, positions.start)[-MAX_SET_SIZE:]
         return sorted(found)
 
     def flagged_deleted(self) -> list[int] | None:
         """Returns None where SEARCH fails. It is only good as a hint that something changed."""
-        [reply] = self._dialogue.send(["UID SEARCH DELETED"])
+        [reply] = self._dialogue.send([commands.SEARCH_DELETED])
         return parse_search(reply.responses) if reply.ok else None
 
     def flags(self, uids: Iterable[int]) -> Fetched:
         fetched = Fetched()
         for group in uid_sets(uids):
-            fetched.add(self._fetcher.fetch(group, "(UID FLAGS)"))
+            fetched.add(self._fetcher.fetch(group, commands.FLAGS))
         return fetched
 
     def headers(self, uids: Iterable[int]) -> Iterator[Fetched]:
-        # The whole header: Yahoo rewrites the fields that are asked for by name.
-        items = f"(UID FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[HEADER]<0.{MAX_HEADER_BYTES}>)"
-        for group in uid_sets(uids, HEADERS_AT_ONCE):
-            yield self._fetcher.fetch(group, items)
+        for group in uid_sets(uids, commands.HEADERS_AT_ONCE):
+            yield self._fetcher.fetch(group, commands.HEADERS)
 
     def bodies(self, sizes: Mapping[int, int]) -> Iterator[Fetched]:
         """Yields bytes that read as the whole messages would, though attachments may be missing.
@@ -168,13 +174,18 @@ class Mailbox:
         """Does nothing where keywords are not kept, and takes a refusal in silence."""
         if self.keeps_keywords:
             for group in uid_sets(uids):
-                self._dialogue.send([f"UID STORE {format_set(group)} +FLAGS.SILENT ({keyword})"])
+                self._dialogue.send([commands.add_flag(group, keyword)])
 
-    def transfer(self, uids: Collection[int], target: str) -> None:
-        """Moves messages or, failing that, copies them. Originals then stay until `remove`."""
+    def transfer(self, uids: Collection[int], target: str, keyword: str = "") -> None:
+        """Moves messages or, failing that, copies them. Originals then stay until `remove`.
+
+        They first get the keyword, as from `add_keyword`.
+        """
         verb = "MOVE" if self.moves_atomically else "COPY"
         for group in uid_sets(uids):
-            [reply] = self._dialogue.send([f"UID {verb} {format_set(group)} {quoted(target)}"])
+            marking = [commands.add_flag(group, keyword)] if keyword and self.keeps_keywords else []
+            moving = f"UID {verb} {format_set(group)} {quoted(target)}"
+            *_, reply = self._dialogue.change([*marking, moving])
             if not reply.ok:
                 raise ServerError(
                     Phrase(
@@ -188,10 +199,10 @@ class Mailbox:
 
     def remove(self, uids: Collection[int]) -> None:
         """Removes originals whose copy has been seen. Without UIDPLUS they only get flagged."""
-        for group in map(format_set, uid_sets(uids)):
-            [reply] = self._dialogue.send([f"UID STORE {group} +FLAGS.SILENT (\\Deleted)"])
+        for group in uid_sets(uids):
+            [reply] = self._dialogue.send([commands.add_flag(group, "\\Deleted")])
             if reply.ok and "UIDPLUS" in self._connection.capabilities:
-                [reply] = self._dialogue.send([f"UID EXPUNGE {group}"])
+                [reply] = self._dialogue.send([f"UID EXPUNGE {format_set(group)}"])
             if not reply.ok:
                 raise ServerError(
                     Phrase(

@@ -7,6 +7,7 @@ odd response never costs the others.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from email.utils import mktime_tz, parsedate_tz
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -18,7 +19,7 @@ LITERAL = b"\0"  # stands in a response's text for each of its literals
 QUOTED = rb'"(?:[^"\\]|\\.)*"'
 NUMBER = rb"\d{1,18}(?!\d)"  # a longer one would not fit the database
 
-_FETCH = re.compile(rb"(?i)\* \d+ FETCH ")
+_FETCH = re.compile(rb"(?i)\* (%b) FETCH " % NUMBER)
 _ITEM = re.compile(
     rb'(?i)FLAGS \((?P<flags>[^)]*)\)|UID (?P<uid>%b)|INTERNALDATE "(?P<date>[^"]*)"'
     rb"|RFC822\.SIZE (?P<size>%b)|BODY\[[^\]]*\](?:<(?P<offset>%b)>)? (?P<content>\0|%b)|%b"
@@ -60,6 +61,7 @@ class Row(Struct):
     """What FETCH told us of one message."""
 
     uid: int = 0
+    position: int = 0  # in the folder, counted from 1
     flags: frozenset[str] | None = None  # lower case
     date: float | None = None
     size: int = 0
@@ -68,7 +70,9 @@ class Row(Struct):
 
 
 def responses_of(replies: Iterable[Reply]) -> list[Response]:
-    return [response for reply in replies for response in reply.responses]
+    """Returns the responses of several replies. Those that neighbours share come only once."""
+    distinct = groupby(reply.responses for reply in replies)
+    return [response for responses, _ in distinct for response in responses]
 
 
 def is_passing_trouble(words: str) -> bool:
@@ -135,11 +139,11 @@ def parse_rows(responses: Iterable[Response]) -> dict[int, Row]:
     """Returns FETCH rows by UID. Those without one are unsolicited, and are dropped."""
     rows: dict[int, Row] = {}
     for response in responses:
-        if not _FETCH.match(response.text):
+        if not (numbered := _FETCH.match(response.text)):
             continue
         items = list(_ITEM.finditer(response.text))
         if uid := next((int(item["uid"]) for item in items if item["uid"]), 0):
-            _fill(rows.setdefault(uid, Row(uid)), items, response)
+            _fill(rows.setdefault(uid, Row(uid, int(numbered[1]))), items, response)
     return rows
 
 

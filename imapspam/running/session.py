@@ -18,6 +18,7 @@ from imapspam.imap.mailbox import Mailbox
 from imapspam.language import Phrase
 from imapspam.running.health import HOUR, LAST_SUCCESS, MINUTE, HealthFile, StoredText, pack, unpack
 from imapspam.store.database import Database, Note, locked, open_database
+from imapspam.store.records import DAY
 from imapspam.sync.passes import Pass
 from imapspam.sync.report import Progress, Report, no_progress
 from imapspam.sync.schedule import has_run
@@ -36,6 +37,8 @@ class Refusal(Struct):
 
 
 REFUSAL: Note[Refusal | None] = Note("refusal", Refusal | None, None)
+# How many passes running have lost their connection in a pipeline, and when the last one did.
+_LOST_PIPELINES: Note[tuple[int, float]] = Note("lost_pipelines", tuple[int, float], (0, 0.0))
 
 
 class Session:
@@ -86,8 +89,12 @@ class Session:
                 health.record_success(time.time(), not report.missing, self._daemon_period())
 
     def rehearse(self, report: Report, progress: Progress) -> None:
-        with expecting_anything(), open_database(self.path, "scratch") as database:
-            self._new_pass(database, report, progress).rehearse()
+        with (
+            expecting_anything(),
+            open_database(self.path, "scratch") as database,
+            self._new_pass(database, report, progress) as new_pass,
+        ):
+            new_pass.rehearse()
 
     @contextmanager
     def working(self, progress: Progress = no_progress) -> Iterator[Pass]:
@@ -95,7 +102,8 @@ class Session:
         with locked(self.path), open_database(self.path) as database:
             if not has_run(database):
                 raise ImapspamError(Phrase("no pass has run yet; run `imapspam run --once` first"))
-            yield self._new_pass(database, Report(), progress)
+            with self._new_pass(database, Report(), progress) as new_pass:
+                yield new_pass
 
     def record_failure(self, error: ImapspamError) -> ImapspamError:
         with self.health.editing() as health:
@@ -118,19 +126,20 @@ class Session:
             health.record_unfinished_pass()
             health.began_at = time.time()
         with open_database(self.path) as database:
-            # One death may have been the machine shutting down.
-            self._new_pass(database, report, progress).run(after_deaths=health.deaths > 1)
+            with self._new_pass(database, report, progress) as new_pass:
+                # One death may have been the machine shutting down.
+                new_pass.run(after_deaths=health.deaths > 1)
             LAST_SUCCESS.write(database, time.time())
 
-    def _new_pass(self, database: Database, report: Report, progress: Progress) -> Pass:
+    @contextmanager
+    def _new_pass(self, database: Database, report: Report, progress: Progress) -> Iterator[Pass]:
         if not (self.connection and self.connection.is_alive()):
             self.close()
             self.connection = self._sign_in(database)
             forget_refusal(database)
-        mailbox = Mailbox(self.connection)
-        return Pass(
-            mailbox, database, self.account, self.config.filter_for(self.account), report, progress
-        )
+        settings = self.config.filter_for(self.account)
+        with _mailbox(self.connection, database) as mailbox:
+            yield Pass(mailbox, database, self.account, settings, report, progress)
 
     def _sign_in(self, database: Database) -> Connection:
         """Connects, unless the same credential was refused too recently to try it again."""
@@ -160,6 +169,21 @@ class Session:
             digest = _digest(account, credential, salt)
             REFUSAL.write(database, Refusal(salt, digest, time.time(), wait, pack(error.message)))
             raise
+
+
+@contextmanager
+def _mailbox(connection: Connection, database: Database) -> Iterator[Mailbox]:
+    """Sends no pipelines for a day to a server that keeps stalling or hanging up on them."""
+    losses, latest = _LOST_PIPELINES.read(database)
+    may_pipeline = losses < 2 or not 0 <= time.time() - latest < DAY  # one may be chance
+    mailbox = Mailbox(connection, may_pipeline)
+    try:
+        yield mailbox
+    finally:
+        if mailbox.lost_a_pipeline:
+            _LOST_PIPELINES.write(database, (losses + 1, time.time()))
+    if losses and may_pipeline and not mailbox.lost_a_pipeline:
+        _LOST_PIPELINES.write(database, _LOST_PIPELINES.default)
 
 
 def forget_refusal(database: Database) -> None:

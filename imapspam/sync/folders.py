@@ -4,11 +4,12 @@ The roles are remembered, so that a pass that finds nothing need not list the fo
 grows with the mailbox, and makes Dovecot reread a Maildir's whole list of UIDs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from imapspam.config import Account
 from imapspam.errors import ConnectionLostError, ServerError
+from imapspam.imap import commands
 from imapspam.imap.folders import Role, display_name, find_folder, missing_watched
 from imapspam.imap.mailbox import FolderView, Mailbox
 from imapspam.language import Phrase
@@ -34,7 +35,7 @@ class Folders:
         self.roles = roles if named == self._named else {}
         self.warnings: list[str] = []
         self.may_create = True
-        self._is_fresh = False
+        self.is_fresh = False
         self._opened: tuple[str, int] | None = None  # its name and UIDVALIDITY
         self._is_writable = False
 
@@ -52,7 +53,7 @@ class Folders:
         return next((name for name in self.having(Role.JUNK) if name != self.unsure), "")
 
     def refresh(self) -> None:
-        if not self._is_fresh:
+        if not self.is_fresh:
             self._ask()
         if self.may_create and not self.junk:
             self._create("Junk")
@@ -69,10 +70,17 @@ class Folders:
         self._opened, self._is_writable = (folder, view.validity), writable
         return view
 
-    def reopen(self, cursor: Cursor, writable: bool = False) -> None:
-        """Opens a folder in order to use UIDs that were noted earlier."""
+    def reopen(
+        self, cursor: Cursor, writable: bool = False, for_flags_of: Collection[int] = ()
+    ) -> None:
+        """Opens a folder in order to use UIDs that were noted earlier.
+
+        Where the next step is to read the flags of some, they come in the same round trip.
+        """
         if self._opened == (cursor.name, cursor.validity) and (self._is_writable or not writable):
             return
+        opening = commands.opening(cursor.name, writable)
+        self.mailbox.ask_ahead([opening, *commands.flags(for_flags_of)])
         if self.open(cursor.name, writable).validity != cursor.validity:
             raise ServerError(
                 Phrase(
@@ -90,7 +98,7 @@ class Folders:
         if list(roles.items()) != list(self.roles.items()):  # the first Junk is where spam goes
             _LISTING.write(self._database, (self._named, roles))
             self.warnings = list(missing_watched(roles, self._account))
-        self.roles, self._is_fresh = roles, True
+        self.roles, self.is_fresh = roles, True
 
 
 @contextmanager

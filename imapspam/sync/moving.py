@@ -43,9 +43,10 @@ def carry_out(
         folders.mailbox.remove([copy.uid for copy in copies])
         Ledger(database).forget_copies(copies)
     for (source, target), moves in sorted(_routes(folders, decisions).items()):
-        folders.reopen(cursors[source], writable=True)
-        uids = _ready_to_go(folders, moves, cursors[target], claim_keyword(database), now)
-        folders.mailbox.transfer(uids, target)
+        folders.reopen(cursors[source], writable=True, for_flags_of=moves)
+        ours = claim_keyword(database)
+        uids, keyword = _ready_to_go(folders, moves, cursors[target], ours, now)
+        folders.mailbox.transfer(uids, target, keyword)
         yield from {moves[uid].identity: moves[uid] for uid in uids}.values()
 
 
@@ -56,11 +57,12 @@ def _routes(folders: Folders, decisions: Collection[Decision]) -> dict[tuple[str
         for action in actions:
             if isinstance(action, Move | Return):
                 for copy in action.originals:
-                    routes[copy.folder, _target(folders, record)][copy.uid] = record
+                    routes[copy.folder, target_of(folders, record)][copy.uid] = record
     return routes
 
 
-def _target(folders: Folders, record: Record) -> str:
+def target_of(folders: Folders, record: Record) -> str:
+    """Returns the folder that a message is on its way to."""
     if record.state == State.MOVING:
         return folders.unsure if record.mover == Mover.UNSURE else folders.junk
     return record.home if folders.roles.get(record.home) == Role.INBOX else INBOX
@@ -68,8 +70,8 @@ def _target(folders: Folders, record: Record) -> str:
 
 def _ready_to_go(
     folders: Folders, moves: Moves, target: Cursor, ours: str, now: float
-) -> list[int]:
-    """Sets a keyword on the messages that may still be moved, and returns them."""
+) -> tuple[list[int], str]:
+    """Returns the messages that may still be moved, and the keyword that they yet need."""
     mailbox, flags = folders.mailbox, _flags(folders, moves)
     uids = [uid for uid in flags if not is_too_late(moves[uid], flags[uid])]
     # MOVE takes the original with it, but two machines can each COPY it.
@@ -78,11 +80,10 @@ def _ready_to_go(
         wanted = [uid for uid in uids if may_copy(moves[uid], flags[uid], ours, False, now)]
         mailbox.add_keyword(wanted, ours)
         flags = _flags(folders, wanted)
-        return [uid for uid in flags if may_copy(moves[uid], flags[uid], ours, True, now)]
+        return [uid for uid in flags if may_copy(moves[uid], flags[uid], ours, True, now)], ""
     if not mailbox.moves_atomically and _has_grown(folders, target):
-        return []
-    mailbox.add_keyword(uids, MOVED_KEYWORD)
-    return uids
+        return [], ""
+    return uids, MOVED_KEYWORD
 
 
 def _flags(folders: Folders, uids: Collection[int]) -> dict[int, frozenset[str]]:

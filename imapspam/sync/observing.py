@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Set
 
+from imapspam.imap import commands
 from imapspam.imap.folders import INBOX, Role
 from imapspam.imap.mailbox import FolderView
 from imapspam.store.records import IN_JUNK
+from imapspam.sync import foreseeing
 from imapspam.sync.cases import Observation
 from imapspam.sync.decide import first_run
 from imapspam.sync.folders import tolerating_refusal
@@ -15,7 +17,6 @@ from imapspam.sync.schedule import Scope
 # The newest messages that one look reads: in a rebuilt inbox or in Junk, in another folder, and
 # in another folder that is new to us.
 RESCAN_LIMIT, ARRIVALS_LIMIT, UNFAMILIAR_FOLDER_LIMIT = 10_000, 5_000, 1_000
-SEARCHABLE_SIZE = 50_000  # a longer answer could pass the limit on a line of response
 BUSY_FOLDERS = 20  # of the user's own, which every pass looks at
 ELSEWHERE = (Role.ARCHIVE, Role.OTHER, Role.ALL, Role.TRASH)
 
@@ -27,9 +28,11 @@ def observe(scanner: Scanner, scope: Scope) -> Observation:
     wanted -= scanner.unreadable.resting_messages()
     if not folders.roles:
         folders.refresh()
+    if not (wanted or scope.is_thorough):
+        foreseeing.quiet_look(scanner, _busy_folders(scanner))
     is_survey = bool(wanted or scope.is_thorough or _has_junk_changed(scanner))
     if is_survey:
-        wanted |= _survey(scanner, scope)
+        wanted |= _survey(scanner, scope, then_inbox=wanted)
     else:
         _read_changed(scanner, _busy_folders(scanner), trust_size=True)
 
@@ -78,8 +81,8 @@ def observe_first(scanner: Scanner, username: str) -> Observation:
                 scanner.skip_to_end(folder, view, _fingerprint(view))
     for junk in folders.having(Role.JUNK):
         with tolerating_refusal(unless=junk == folders.junk):
-            view, fingerprint = _open_junk(scanner, junk)
-            scanner.read(junk, view, most, fingerprint)
+            view = folders.open(junk)
+            scanner.read(junk, view, most, _junk_fingerprint(scanner, view))
     own = {username.lower(), *(value for kind, value in scanner.contacts if kind == "own")}
     return scanner.observation(first_run.choose_lessons(scanner.sightings.values(), own))
 
@@ -90,20 +93,27 @@ def _read_inboxes(scanner: Scanner, most: int = RESCAN_LIMIT) -> list[str]:
     for inbox in inboxes:
         with tolerating_refusal(unless=inbox == INBOX):
             view = scanner.folders.open(inbox)
+            foreseeing.arrivals(scanner, inbox, view)
             scanner.read(inbox, view, sys.maxsize if scanner.is_continuous(inbox, view) else most)
     return inboxes
 
 
-def _survey(scanner: Scanner, scope: Scope) -> set[str]:
-    """Reads every folder that junk can go to, and Junk. Returns the junk that may be leaving."""
+def _survey(scanner: Scanner, scope: Scope, then_inbox: Set[str] | None = None) -> set[str]:
+    """Reads every folder that junk can go to, and Junk. Returns the junk that may be leaving.
+
+    Where the inbox is to be read next, `then_inbox` has the messages that are wanted so far.
+    """
     folders = scanner.folders
     folders.refresh()
     elsewhere = folders.having(*ELSEWHERE)
+    foreseeing.survey(scanner, scope, elsewhere, then_inbox)
     _read_changed(scanner, elsewhere, trust_size=not scope.is_thorough)
+    foreseeing.survey(scanner, scope, [], then_inbox)  # again, if some folder had to be opened
     # Junk comes last: mail that leaves it meanwhile is then found by the next pass.
     for junk in folders.having(Role.JUNK):
         with tolerating_refusal(unless=junk == folders.junk):
-            view, fingerprint = _open_junk(scanner, junk)
+            view = folders.open(junk)
+            fingerprint = _junk_fingerprint(scanner, view)
             is_unchanged = fingerprint and scanner.is_unchanged(junk, view, fingerprint)
             scanner.read(junk, view, RESCAN_LIMIT, fingerprint)
             if not is_unchanged or scope.settle_before:
@@ -146,31 +156,36 @@ def _read_changed(scanner: Scanner, folders: list[str], trust_size: bool = False
         )
         with tolerating_refusal():
             most = ARRIVALS_LIMIT if wants_all else UNFAMILIAR_FOLDER_LIMIT
-            scanner.read(folder, scanner.folders.open(folder), most, _fingerprint(view))
+            opened = scanner.folders.open(folder)
+            foreseeing.arrivals(scanner, folder, opened)
+            scanner.read(folder, opened, most, _fingerprint(view))
 
 
 def _has_junk_changed(scanner: Scanner) -> bool:
     def is_unchanged(junk: str) -> bool:
         with tolerating_refusal():  # it may have been renamed or deleted
-            view, fingerprint = _open_junk(scanner, junk)
-            return bool(fingerprint) and scanner.is_unchanged(junk, view, fingerprint)
+            view = scanner.junk_views[junk] = scanner.folders.open(junk)
+            cursor = scanner.cursors.get(junk)
+            if cursor and (cursor.size, cursor.next_uid) == (view.size, view.next_uid):
+                fingerprint = _junk_fingerprint(scanner, view)
+                return bool(fingerprint) and scanner.is_unchanged(junk, view, fingerprint)
         return False
 
     junks = scanner.folders.having(Role.JUNK)
     return not (junks and all(map(is_unchanged, junks)))
 
 
-def _open_junk(scanner: Scanner, junk: str) -> tuple[FolderView, str]:
-    """Returns Junk's view and its fingerprint, which is empty if the server allows none."""
-    view, mailbox = scanner.folders.open(junk), scanner.folders.mailbox
+def _junk_fingerprint(scanner: Scanner, view: FolderView) -> str:
+    """Describes Junk, which is open. The result is empty if the server allows no fingerprint."""
+    mailbox = scanner.folders.mailbox
     if not view.size:
-        return view, _fingerprint(view)
+        return _fingerprint(view)
     # The ends, since mail slides into a limited view; the flags, since clients expunge late.
     ends = mailbox.uids_at(sorted({1, view.size}))
-    deleted = mailbox.flagged_deleted() if view.size <= SEARCHABLE_SIZE else []
+    deleted = mailbox.flagged_deleted() if view.size <= commands.SEARCHABLE_SIZE else []
     if deleted is None or len(deleted) >= view.size:
-        return view, ""
-    return view, f"{_fingerprint(view)} {ends} {len(deleted)} {sum(deleted)}"
+        return ""
+    return f"{_fingerprint(view)} {ends} {len(deleted)} {sum(deleted)}"
 
 
 def _fingerprint(view: FolderView) -> str:

@@ -39,6 +39,7 @@ class Scanner:
         self.cursors = dict(self._stored)
         self.sightings: dict[tuple[str, int], Sighting] = {}
         self.contacts: set[tuple[Contact, str]] = set()
+        self.junk_views: dict[str, FolderView] = {}  # from a look that read no mail
         self._arrived: Counter[str] = Counter()  # in each folder that was read
         self._superseded: list[Sighting] = []  # copies that a rebuilt folder no longer has
         self._rebuilt: set[str] = set()
@@ -103,7 +104,7 @@ class Scanner:
             by_folder[copy.folder].append(copy)
         for folder, unchecked in by_folder.items():
             with tolerating_refusal():  # its copies then stay unchecked
-                self.folders.reopen(self.cursors[folder])
+                self.folders.reopen(self.cursors[folder], for_flags_of=[c.uid for c in unchecked])
                 self._note_flags(folder, unchecked)
 
     def changed(self) -> set[str]:
@@ -130,6 +131,7 @@ class Scanner:
         return any(sighting.role == role and not sighting.may_be_live for sighting in sightings)
 
     def observation(self, identities: Set[str]) -> Observation:
+        self.folders.mailbox.forget_answers()
         ledger, roles = self.ledger, self.folders.roles
         unchecked = [
             Sighting(copy, roles[copy.folder], Presence.UNCHECKED)

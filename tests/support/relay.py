@@ -106,6 +106,8 @@ class _Link:
     def _receive(self):
         unfinished = b""
         while data := self.client.recv(1 << 20):
+            if re.fullmatch(rb"\w+ LOGOUT\r\n", data):
+                return  # the client does not wait for this, so it is no step of a pass
             self.relay.round_trips += not unfinished
             due = time.monotonic() + self.relay.delay
             *lines, unfinished = (unfinished + data).split(b"\n")
