@@ -30,6 +30,30 @@ _TAGGED = re.compile(rb"(?is)(\S+) (OK|NO|BAD)\b ?(.*)")
 _DISCARD_BYTES = 1 << 16
 
 
+class _Greeted(imaplib.IMAP4):
+    """Spares the first round trip where the server's greeting has listed its capabilities."""
+
+    def capability(self) -> tuple[str, list[Any]]:
+        is_first = not hasattr(self, "capabilities")  # after STARTTLS they must be asked again
+        if is_first and (listed := self.untagged_responses.pop("CAPABILITY", None)):
+            return "OK", listed
+        return super().capability()
+
+
+class _GreetedOverTLS(_Greeted, imaplib.IMAP4_SSL):
+    pass
+
+
+class _Client(IMAPClient):  # type: ignore[misc]
+    def _create_IMAP4(self) -> imaplib.IMAP4:
+        seconds = self._timeout.connect
+        if self.ssl:
+            return _GreetedOverTLS(
+                self.host, self.port, ssl_context=self.ssl_context, timeout=seconds
+            )
+        return _Greeted(self.host, self.port, seconds)
+
+
 class Channel:
     """Raises OSError or imaplib's errors, which `Connection` turns into ours."""
 
@@ -37,7 +61,7 @@ class Channel:
         self, account: Account, context: ssl.SSLContext | None, timeout: SocketTimeout
     ) -> None:
         trace.debug("connecting to %s:%s (%s)", account.host, account.port, account.security)
-        self.client: Any = IMAPClient(
+        self.client: Any = _Client(
             account.host,
             account.port,
             ssl=account.security == "tls",
