@@ -11,15 +11,15 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
 from imapspam.batches import BATCH_SIZE, in_batches
-from imapspam.scoring.document import Document, make_document, make_documents
+from imapspam.scoring.document import Document, make_documents
 from imapspam.scoring.verdict import Method
 from imapspam.text.headers import split_message
 from imapspam.text.identity import identity_of
-from imapspam.text.tokens import tokenize, tokenize_all
 
 WORTH_A_PROCESS = 150  # messages
 MAX_PROCESSES = 4
 CHUNK_SIZE = 32
+_SAMPLE = b"Subject: the news\r\nContent-Type: text/html\r\n\r\n<p>This is all of it.</p>"
 
 Spread = Callable[[Callable[[Sequence[Any]], list[Any]], Sequence[Any]], Iterator[Any]]
 _Source = TypeVar("_Source")
@@ -37,6 +37,8 @@ def load(
 
     Only the classic methods need `count_words`, but no document may be stored without it.
     """
+    from imapspam.text.tokens import tokenize_all  # a pass loads it while the mail is on its way
+
     try:
         parts = [split_message(raw) for raw in messages]
         documents = make_documents(tokenize_all(parts, count_words))
@@ -47,6 +49,11 @@ def load(
         logging.getLogger(__name__).debug("cannot read a message", exc_info=True)
         return [None]
     return list(map(Loaded, documents, identities))
+
+
+def warm_up() -> None:
+    """Loads the parsers and word lists that most messages need, by reading a small one."""
+    load([_SAMPLE])
 
 
 @contextmanager
@@ -87,7 +94,13 @@ def _read_and_load(
 ) -> list[Loaded]:
     messages = [read(source) for source in sources]
     found = load(messages, count_words=only_for != "weighted", identify=only_for is None)
-    return [loaded or Loaded(make_document(tokenize(b""))) for loaded in found]
+    return [loaded or _nothing() for loaded in found]
+
+
+def _nothing() -> Loaded:
+    [empty] = load([b""])
+    assert empty
+    return empty
 
 
 def _spread(apply: Callable[..., Iterator[Any]], work: Any, items: Sequence[Any]) -> Iterator[Any]:

@@ -39,7 +39,7 @@ class Connection:
         self.account, self._credential = account, credential
         self._is_ended = False
         self._introduction: list[str] = []  # still to be sent, ahead of the next command
-        self.chores: list[Callable[[], None]] = []  # one is done while each reply is on its way
+        self.chore: Callable[[], object] | None = None  # done while the next reply is on its way
         *first_tries, last_try = login_names(account.username, account.host)
         for user in first_tries:
             with suppress(LoginRefusedError):
@@ -60,8 +60,9 @@ class Connection:
             if introduction and len(commands) == 1:  # the caller may be avoiding pipelines
                 self.channel.read(self.channel.write([introduction.pop()]))
             tags = self.channel.write([*introduction, *commands])
-        if self.chores:
-            self.chores.pop(0)()
+        if chore := self.chore:
+            self.chore = None
+            chore()
         with self.guarded():
             replies = self.channel.read(tags)[len(introduction) :]
         # Once mail has been served, the same words mean that the server is shedding load.

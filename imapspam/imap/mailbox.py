@@ -57,9 +57,9 @@ class Mailbox:
         """Drops the replies that were asked ahead in vain, before they grow old."""
         self._dialogue.forget_answers()
 
-    def while_waiting(self, *chores: Callable[[], None]) -> None:
-        """Does one of the chores during each of the next round trips."""
-        self._connection.chores = list(chores)
+    def while_waiting(self, chore: Callable[[], object]) -> None:
+        """Does some work during the next round trip, if there is one."""
+        self._connection.chore = chore
 
     def roles(self) -> dict[str, Role]:
         offered = self._connection.capabilities

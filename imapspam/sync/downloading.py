@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Iterator
 from contextlib import closing
 
 from imapspam.imap.folders import INBOX
-from imapspam.loading import Loaded, load, spreading
+from imapspam.loading import Loaded, load, spreading, warm_up
 from imapspam.scoring.document import Document
 from imapspam.store.database import Database
 from imapspam.store.lessons import Lessons
@@ -47,6 +47,7 @@ class Downloader:
                 lessons.keep_documents(read)
             documents.update(read)
 
+        self._folders.mailbox.while_waiting(warm_up)
         with spreading(len(wanted)) as spread, closing(self.messages(wanted)) as batches:
             try:
                 for copies, messages in batches:

@@ -6,6 +6,7 @@ that forecast was asked in vain. So a forecast stops short of any question that 
 
 from collections import Counter
 from collections.abc import Iterator, Set
+from importlib import import_module
 
 from imapspam.imap import commands
 from imapspam.imap.folders import INBOX, Role
@@ -46,6 +47,8 @@ def survey(scanner: Scanner, scope: Scope, elsewhere: list[str], wanted: Set[str
         if junk not in views:
             break
         view, cursor = views[junk], scanner.cursors[junk]
+        if _new_uids(scanner, junk, view):
+            folders.mailbox.while_waiting(_load_the_learner)
         questions += [*_opening_junk(junk, view), *_reading(scanner, junk, view)]
         is_unchanged = (view.size, view.next_uid) == (cursor.size, cursor.next_uid)
         if scope.settle_before or not (is_unchanged and cursor.fingerprint):
@@ -63,11 +66,18 @@ def arrivals(scanner: Scanner, folder: str, view: FolderView) -> None:
     if not (scanner.is_continuous(folder, view) and _new_uids(scanner, folder, view)):
         return
     folders, capabilities = scanner.folders, scanner.folders.mailbox.capabilities
+    if folders.roles[folder] == Role.INBOX:
+        folders.mailbox.while_waiting(_load_the_learner)
     questions = list(_reading(scanner, folder, view))
     if folder == INBOX and _can_foresee_headers(scanner, folder, view):
         questions += [] if folders.is_fresh else commands.listing(capabilities)
         questions += commands.statuses(folders.having(Role.SENT, Role.ALL), capabilities)
     folders.mailbox.ask_ahead(questions)
+
+
+def _load_the_learner() -> None:
+    """New mail will need it, and it takes longer to load than most servers take to answer."""
+    import_module("imapspam.sync.learning")
 
 
 def _expected_views(scanner: Scanner, wanted: Set[str]) -> dict[str, FolderView]:
