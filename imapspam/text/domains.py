@@ -28,7 +28,7 @@ _NOT_PUBLIC = {"alibaba.com", "facebook.com"}
 @lru_cache(4096)
 def registered_domain(host: str) -> str:
     """Returns the part of a host name that its owner registered, such as `shop.co.uk`."""
-    return _public_suffixes().privatesuffix(host) or host
+    return _public_suffixes("xn--" in host.lower()).privatesuffix(host) or host
 
 
 def is_public_mailbox(domain: str) -> bool:
@@ -66,7 +66,8 @@ def _public_mailboxes() -> set[str]:
 
 
 @cache
-def _public_suffixes() -> "PublicSuffixList":
+def _public_suffixes(with_punycode: bool) -> "PublicSuffixList":
+    """Reads the copy that comes with the library. Adding its punycode takes most of the time."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()  # reads the copy that comes with the library
+    return PublicSuffixList(accept_encoded_idn=with_punycode)
