@@ -12,7 +12,9 @@ _LETTER = r"[^\W\d]"
 
 class _KnownNames(NamedTuple):
     purposes: dict[str, str]  # by whole name, in the order of the file
-    unwanted: re.Pattern[str]  # finds a hint of spam or trash anywhere in a name
+    # Hints of spam or trash, as whole words of a name and anywhere in it.
+    unwanted_words: list[str]
+    unwanted_fragments: list[str]
 
 
 def purpose_of(name: str) -> str:
@@ -21,7 +23,13 @@ def purpose_of(name: str) -> str:
 
 
 def hints_at_unwanted_mail(name: str) -> bool:
-    return bool(_known_names().unwanted.search(_comparable(name)))
+    """One pattern for all the hints would take longer to compile than a pass should wait."""
+    known, name = _known_names(), _comparable(name)
+    return any(fragment in name for fragment in known.unwanted_fragments) or any(
+        re.search(f"(?<!{_LETTER}){re.escape(word)}(?!{_LETTER})", name)
+        for word in known.unwanted_words
+        if word in name
+    )
 
 
 def rank_of(name: str) -> int:
@@ -52,6 +60,4 @@ def _known_names() -> _KnownNames:
             for name in names:
                 purposes.setdefault(_comparable(name), purpose)
     words += (name for name, purpose in purposes.items() if purpose in ("junk", "trash"))
-    any_word, any_fragment = ("|".join(map(re.escape, hints)) for hints in (words, fragments))
-    unwanted = re.compile(f"(?<!{_LETTER})(?:{any_word})(?!{_LETTER})|{any_fragment}")
-    return _KnownNames(purposes, unwanted)
+    return _KnownNames(purposes, words, fragments)
