@@ -18,7 +18,7 @@ from imapspam.text.identity import identity_of
 
 WORTH_A_PROCESS = 150  # messages
 MAX_PROCESSES = 4
-CHUNK_SIZE = 32
+CHUNK_SIZE = 16  # with more, one worker is often left to finish alone
 _SAMPLE = b"Subject: the news\r\nContent-Type: text/html\r\n\r\n<p>This is all of it.</p>"
 
 Spread = Callable[[Callable[[Sequence[Any]], list[Any]], Sequence[Any]], Iterator[Any]]

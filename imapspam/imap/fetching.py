@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from imapspam.errors import ServerError
 from imapspam.imap import commands
 from imapspam.imap.dialogue import HUNG_UP, Dialogue
-from imapspam.imap.wire import Reply, Row, is_passing_trouble, parse_rows
+from imapspam.imap.wire import Reply, Response, Row, is_passing_trouble, parse_rows
 from imapspam.language import Phrase
 
 WITNESSES = 3  # other messages that must fail too before we blame the server
@@ -38,12 +38,11 @@ class Fetcher:
         self.honours_ranges: bool | None = None  # unknown until the first partial fetch
         self._failures_in_a_row = 0
         self._passing_refusals = 0
+        self._last_parsed: tuple[Sequence[Response], dict[int, Row]] = (), {}
 
     def uids_at(self, positions: Sequence[int]) -> list[int]:
         [reply] = self._dialogue.send([commands.uids_at(positions)])
-        uids = [
-            uid for uid, row in parse_rows(reply.responses).items() if row.position in positions
-        ]
+        uids = [uid for uid, row in self._rows(reply).items() if row.position in positions]
         if not reply.ok and not uids:
             raise self._server_error(reply)
         return sorted(uids)
@@ -79,6 +78,12 @@ class Fetcher:
                 fetched.refused += missing
         return fetched
 
+    def _rows(self, reply: Reply) -> dict[int, Row]:
+        """Replies that were asked for ahead share their responses, which are parsed only once."""
+        if reply.responses is not self._last_parsed[0]:
+            self._last_parsed = reply.responses, parse_rows(reply.responses)
+        return self._last_parsed[1]
+
     def _should_hold_back(self, items: str) -> bool:
         has_had_enough = self._dialogue.is_worn_out or self._passing_refusals > MAX_PASSING_REFUSALS
         return has_had_enough and "BODY" in items  # flags come from an index, which still works
@@ -86,7 +91,7 @@ class Fetcher:
     def _request(self, uids: list[int], items: str, fetched: Fetched) -> Reply:
         """Sends one FETCH, and adds what it brings to `fetched`."""
         [reply] = self._dialogue.send([commands.fetch(uids, items)])
-        rows = parse_rows(reply.responses)
+        rows = self._rows(reply)
         self._failures_in_a_row += not reply.ok
         self._passing_refusals += not reply.ok and _is_passing(reply)
         for row in (rows[uid] for uid in uids if uid in rows):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection
+from hashlib import sha256
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -18,6 +19,8 @@ from imapspam.text.headers import split_message
 from imapspam.text.provenance import Envelope
 
 _Read = TypeVar("_Read")
+# Each envelope with its message's former identities, by the digest of its headers.
+KnownEnvelopes = dict[bytes, tuple[Envelope, set[str]]]
 
 
 class HeaderReader:
@@ -29,14 +32,20 @@ class HeaderReader:
         self._mailbox, self._database = mailbox, database
         self._unreadable, self._folder = unreadable, folder
 
-    def envelopes(self, uids: Collection[int], with_bounces: bool) -> list[tuple[Row, Envelope]]:
+    def envelopes(
+        self, uids: Collection[int], with_bounces: bool, known: KnownEnvelopes
+    ) -> list[tuple[Row, Envelope]]:
+        """Adds to what is `known`, so that the copy of a message we move need not be parsed."""
         # Once the upgrade has finished, every message on the server has today's identity.
         has_former = BEGAN_AS_FORMAT_1.read(self._database) and OUTDATED.read(self._database)
         own_servers = OWN_SERVERS.read(self._database)
 
         def read(raw: bytes) -> tuple[Envelope, set[str]]:
-            message = split_message(raw)
-            return envelope_of(*message), former_identities(*message) if has_former else set()
+            if (digest := sha256(raw).digest()) not in known:
+                message = split_message(raw)
+                former = former_identities(*message) if has_former else set()
+                known[digest] = envelope_of(*message), former
+            return known[digest]
 
         arrivals = []
         for row, (envelope, former) in self._each(uids, read):

@@ -28,6 +28,7 @@ from imapspam.sync.unreadable import Unreadable
 if TYPE_CHECKING:
     from imapspam.scoring.document import Document
     from imapspam.sync.downloading import Downloader
+    from imapspam.sync.headers import KnownEnvelopes
 
 MAX_ROUNDS = 5
 READ_AGAIN_AT_ONCE = 1000  # messages in each pass after an upgrade
@@ -51,6 +52,7 @@ class Pass:
         self._folders = Folders(mailbox, database, account)
         self._unreadable = Unreadable(database, self.now)
         self._transferred: set[str] = set()  # moved or copied, with the server's OK
+        self._envelopes: KnownEnvelopes = {}
         self._is_rehearsal = False
         if MAILBOX.read(database) != account.mailbox:
             with database.transaction():
@@ -126,7 +128,9 @@ class Pass:
         return has_moves or (has_follow_ups and with_tasks)
 
     def _scanner(self, last_pass: float) -> Scanner:
-        return Scanner(self._folders, self.database, self._unreadable, self.now, last_pass)
+        return Scanner(
+            self._folders, self.database, self._unreadable, self.now, last_pass, self._envelopes
+        )
 
     def _observe(self, scope: schedule.Scope) -> Observation:
         scanner = self._scanner(scope.last_pass)

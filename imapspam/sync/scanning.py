@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
+from typing import TYPE_CHECKING
 
 from imapspam.imap.folders import Role
 from imapspam.imap.mailbox import FolderView
@@ -12,6 +13,9 @@ from imapspam.store.records import DAY, Copy, Cursor
 from imapspam.sync.cases import Case, FolderFacts, Observation, OwnFolder, Presence, Sighting
 from imapspam.sync.folders import Folders, tolerating_refusal
 from imapspam.sync.unreadable import Unreadable
+
+if TYPE_CHECKING:
+    from imapspam.sync.headers import KnownEnvelopes
 
 # Mail that is dated this long before our last pass was not delivered to the folder where it turns
 # up. The inbox allows more, since servers fetch mail from other accounts and keep its date.
@@ -29,9 +33,10 @@ class Scanner:
         unreadable: Unreadable,
         now: float,
         last_pass: float,
+        envelopes: "KnownEnvelopes",
     ) -> None:
         self.folders, self.ledger, self.unreadable = folders, Ledger(database), unreadable
-        self._database, self._now = database, now
+        self._database, self._now, self._envelopes = database, now, envelopes
         self._stored = self.ledger.cursors()
         # Our clock may be fast and a message's date may be false, so both must call mail old.
         latest = max((cursor.latest for cursor in self._stored.values()), default=0)
@@ -183,7 +188,8 @@ class Scanner:
             return []
         old_before = self._last_pass - (DELIVERY_DELAY if role == Role.JUNK else FETCHING_DELAY)
         found, latest = [], 0.0
-        for row, envelope in reader.envelopes(wanted, role in (Role.INBOX, Role.JUNK)):
+        with_bounces = role in (Role.INBOX, Role.JUNK)
+        for row, envelope in reader.envelopes(wanted, with_bounces, self._envelopes):
             date = self._date(row)
             found.append(
                 Sighting(
