@@ -108,6 +108,36 @@ def test_a_quiet_mailbox_costs_no_logins_and_every_kind_of_drag_is_noticed(new_b
         eventually(lambda: box.learned() == (0, 0))
 
 
+@needs_proc
+@pytest.mark.parametrize("profile", ["dovecot", "icloud"])
+def test_our_own_move_costs_no_second_login(new_box, profile):
+    box = new_box(profile).train()
+    with daemon(box, 0.1) as process:
+        wait_until_quiet(box, process)
+        logins = box.relay.count("LOGIN")
+        is_filtered(box, spam(1))
+        wait_until_quiet(box, process)
+        assert box.relay.count("LOGIN") == logins + 1
+
+
+@needs_proc
+@pytest.mark.parametrize("source, target", [("inbox", "junk"), ("junk", "archive")])
+@pytest.mark.parametrize("moment", ["UID MOVE", "UID SEARCH"])
+def test_a_drag_beside_our_own_move_is_still_noticed(box, source, target, moment):
+    dragged, done = good(1000) if source == "inbox" else spam(1000), []
+
+    def drag(command):
+        if command.startswith(moment) and box.relay.count("UID MOVE") and not done:
+            done.append(command)
+            box.user.drag(dragged, source, target)
+
+    with daemon(box, 0.1) as process:
+        wait_until_quiet(box, process)
+        box.user.deliver(spam(1))
+        box.relay.after = drag
+        eventually(lambda: box.learned() == ((1, -1) if source == "inbox" else (-1, 1)))
+
+
 def test_the_watcher_sees_what_leaves_the_counts_as_they_were(new_box):
     box, changes = new_box("netease").fill(), []  # it gives no UIDNEXT
     watcher = Watcher(lambda: changes.append(1))

@@ -198,7 +198,9 @@ def _once(session: Session) -> int:
 
 def _pass_for_daemon(session: Session, is_first: bool) -> Outcome:
     report, error = _attempt(session, no_progress)
-    return _outcome(session, report, error, insist=is_first)
+    outcome = _outcome(session, report, error, insist=is_first)
+    outcome.left = report.left
+    return outcome
 
 
 def _rehearse(session: Session) -> int:

@@ -43,6 +43,7 @@ class Outcome(Struct):
     complaints: list[str] = []
     credential: Credential | None = None
     unsaved_health: bytes = b""
+    left: dict[str, str] = {}  # as in `Report`
 
 
 class Child:

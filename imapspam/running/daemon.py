@@ -127,6 +127,8 @@ class Worker:
         self._is_first = self._needs_pass = True
         self._last_start = 0.0
         self._backoff = 0.0  # the least time between the starts of passes, while they fail
+        self._watcher, self._saw_a_change = Watcher(self._note_change), False
+        self._left: dict[str, str] = {}  # as the last pass reported it
         self._child: Child | None = None
         self._listening: Connection | None = None
         # The local time zone may have a name that the library rejects.
@@ -168,6 +170,13 @@ class Worker:
 
     def _wake(self) -> None:
         self._needs_pass = True
+        self._poll_now()
+
+    def _note_change(self) -> None:
+        self._saw_a_change = True
+        self._poll_now()
+
+    def _poll_now(self) -> None:
         with suppress(LookupError):  # the worker has stopped
             self._job.modify(next_run_time=datetime.now(UTC))
 
@@ -175,6 +184,10 @@ class Worker:
         """Makes a pass if one is due."""
         with self._polling:
             self._reload()
+            if self._saw_a_change:
+                self._saw_a_change = False
+                if not self._left or self._left != self._watcher.summaries:  # not just our moves
+                    self._needs_pass = True
             # By the wall clock, which unlike the monotonic one goes on while a laptop sleeps.
             now, wait = time.time(), self._backoff if self._needs_pass else QUIET_SECONDS
             if self._stopped.is_set() or 0 <= now - self._last_start < wait:
@@ -208,16 +221,17 @@ class Worker:
                 self.session.record_failure(error)
                 self._log.child_died(self.session, error, self._is_first)
             outcome = Outcome("failure")
+        self._left = outcome.left
         self._log.passed(outcome)
         self._is_first &= outcome.ending == "busy"
         return outcome.ending
 
     def _listen(self) -> None:
         """Connects only while passes succeed, so it shares their credential and their back-off."""
-        watcher, pause = Watcher(self._wake), 1.0
+        pause = 1.0
         while self._last_pass_succeeded.wait() and not self._stopped.is_set():
             started = time.monotonic()
-            if not self._watch(watcher):
+            if not self._watch():
                 # A pass covers for the listener, renews the credential, or says what is wrong.
                 self._last_pass_succeeded.clear()
                 self._wake()
@@ -225,7 +239,7 @@ class Worker:
             pause = 1 if lasted else min(2 * pause, max(self.session.config.poll_seconds, 1))
             self._stopped.wait(pause)
 
-    def _watch(self, watcher: Watcher) -> bool:
+    def _watch(self) -> bool:
         """Watches for as long as one connection lasts. Returns whether it saw the folders."""
         account, credential = self.session.account, self.session.credential
         if not credential:
@@ -234,7 +248,7 @@ class Worker:
         try:
             with closing(Connection(account, credential)) as self._listening:
                 while self._last_pass_succeeded.is_set() and not self._stopped.is_set():
-                    watcher.look(self._listening)
+                    self._watcher.look(self._listening)
                     has_looked = True
                     self._listening.idle(self._idle_seconds())
         except Exception:  # whatever went wrong, the passes go on

@@ -10,7 +10,9 @@ from collections.abc import Collection, Mapping, Set
 from typing import TYPE_CHECKING
 
 from imapspam.config import Account, Filter
-from imapspam.imap.mailbox import Mailbox
+from imapspam.imap.folders import Role
+from imapspam.imap.mailbox import FolderView, Mailbox
+from imapspam.imap.watching import WATCHED, summary
 from imapspam.store.database import Database
 from imapspam.store.ledger import MAILBOX, OUTDATED, Ledger
 from imapspam.store.readiness import MIN_HAM, missing_lessons, read_totals
@@ -66,6 +68,8 @@ class Pass:
         if outdated := OUTDATED.read(self.database):
             self._read_again(outdated)
         self._rounds(with_tasks=True)
+        if self._transferred:
+            self._report_what_is_left()
 
     def catch_up(self) -> None:
         """Notes what has happened and finishes our moves, but leaves tasks for the next pass."""
@@ -105,6 +109,16 @@ class Pass:
         some = set(outdated[:READ_AGAIN_AT_ONCE])
         read_again(self.database, self.downloader(self.look_at(some)).messages(some), len(some))
         OUTDATED.write(self.database, outdated[READ_AGAIN_AT_ONCE:])
+
+    def _report_what_is_left(self) -> None:
+        """Spares the daemon a pass for our own moves, unless another pass might find something."""
+        scope = schedule.scope_of(self.database, self.settings, self.now, may_settle=False)
+        if not (scope.searching or self.ledger.unfinished()):
+            self.report.left = {
+                name: summary(Role(c.role), FolderView(c.validity, c.size, c.next_uid))
+                for name, c in self.ledger.cursors().items()
+                if c.role in WATCHED
+            }
 
     def _rounds(self, with_tasks: bool) -> None:
         self._transferred.clear()

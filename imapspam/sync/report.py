@@ -24,3 +24,5 @@ class Report(Struct):
     suspects: int = 0  # kept mail that was not learned as good, because it looks like spam
     warnings: list[str] = field(default_factory=list)
     missing: str = ""  # what the model needs before its scores may move mail
+    # The watched folders after our own moves, each as `watching.summary` gives it.
+    left: dict[str, str] = field(default_factory=dict)
