@@ -18,7 +18,8 @@ from imapspam.text.identity import identity_of
 
 WORTH_A_PROCESS = 150  # messages
 MAX_PROCESSES = 4
-CHUNK_SIZE = 16  # with more, one worker is often left to finish alone
+# Large chunks cost less to hand over, but a worker may be left to finish one alone.
+SMALL_CHUNK, LARGE_CHUNK = 16, 64
 _SAMPLE = b"Subject: the news\r\nContent-Type: text/html\r\n\r\n<p>This is all of it.</p>"
 
 Spread = Callable[[Callable[[Sequence[Any]], list[Any]], Sequence[Any]], Iterator[Any]]
@@ -31,21 +32,22 @@ class Loaded(NamedTuple):
 
 
 def load(
-    messages: Sequence[bytes], count_words: bool = True, identify: bool = False
+    messages: Sequence[bytes], only_for: Method | None = None, identify: bool = False
 ) -> list[Loaded | None]:
     """Gives None for a message that cannot be read.
 
-    Only the classic methods need `count_words`, but no document may be stored without it.
+    With `only_for`, the documents hold just what that method scores by, and must not be stored.
     """
     from imapspam.text.tokens import tokenize_all  # a pass loads it while the mail is on its way
 
     try:
         parts = [split_message(raw) for raw in messages]
-        documents = make_documents(tokenize_all(parts, count_words))
+        tokens = tokenize_all(parts, count_words=only_for != "weighted", find_notices=not only_for)
+        documents = make_documents(tokens)
         identities = [identity_of(*message) if identify else "" for message in parts]
     except Exception:  # anyone can send us anything, and no message may stop the others
         if len(messages) > 1:
-            return [load([raw], count_words, identify)[0] for raw in messages]
+            return [load([raw], only_for, identify)[0] for raw in messages]
         logging.getLogger(__name__).debug("cannot read a message", exc_info=True)
         return [None]
     return list(map(Loaded, documents, identities))
@@ -60,10 +62,7 @@ def warm_up() -> None:
 def loading(
     sources: Sequence[_Source], read: Callable[[_Source], bytes], only_for: Method | None = None
 ) -> Iterator[Iterator[list[Loaded]]]:
-    """Yields batches, in order. A message that cannot be read comes as an empty document.
-
-    With `only_for`, the documents hold just what that method scores by, and must not be stored.
-    """
+    """Yields batches, in order. A message that cannot be read comes as an empty document."""
     with spreading(len(sources)) as spread:
         loaded = spread(partial(_read_and_load, read=read, only_for=only_for), sources)
         yield iter(lambda: list(islice(loaded, BATCH_SIZE)), [])
@@ -93,7 +92,7 @@ def _read_and_load(
     sources: Sequence[_Source], read: Callable[[_Source], bytes], only_for: Method | None
 ) -> list[Loaded]:
     messages = [read(source) for source in sources]
-    found = load(messages, count_words=only_for != "weighted", identify=only_for is None)
+    found = load(messages, only_for, identify=only_for is None)
     return [loaded or _nothing() for loaded in found]
 
 
@@ -104,7 +103,8 @@ def _nothing() -> Loaded:
 
 
 def _spread(apply: Callable[..., Iterator[Any]], work: Any, items: Sequence[Any]) -> Iterator[Any]:
-    return chain.from_iterable(apply(work, in_batches(items, CHUNK_SIZE)))
+    size = LARGE_CHUNK if len(items) > BATCH_SIZE else SMALL_CHUNK
+    return chain.from_iterable(apply(work, in_batches(items, size)))
 
 
 def _follow_parent() -> None:

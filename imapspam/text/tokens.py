@@ -77,7 +77,7 @@ def tokenize(raw: bytes) -> Tokens:
 
 
 def tokenize_all(
-    messages: Iterable[tuple[Headers, bytes]], count_words: bool = True
+    messages: Iterable[tuple[Headers, bytes]], count_words: bool = True, find_notices: bool = True
 ) -> list[Tokens]:
     """A stage at a time, which keeps the processor's caches warm and is a third faster."""
     mails = [read_mail(headers, body) for headers, body in messages]
@@ -91,7 +91,7 @@ def tokenize_all(
         [_occurrences(body if count_words else []) for body in bodies],
         senders,
         list(map(_is_wrapper, mails)),
-        list(map(_is_notice, mails, senders)),
+        list(map(_is_notice, mails, senders)) if find_notices else [False] * len(mails),
         list(map(_is_list_reply, mails, senders)),
     )
     return list(map(Tokens, *stages))
