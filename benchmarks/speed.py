@@ -241,11 +241,11 @@ class Bench:
     def round_trips(self):
         for profile in ("outlook", "netease"):
             box = self.with_new(self.english[:1000], self.english[1000:1500], profile=profile)
-            box.relay.commands.clear()
+            box.relay.round_trips = 1  # the greeting
             box.relay.delay = 0.1
             seconds = timed(box.command("run", "--once"))
             yield (
-                f"500 new at 100 ms a round trip ({profile}): {len(box.relay.commands) + 1} "
+                f"500 new at 100 ms a round trip ({profile}): {box.relay.round_trips} "
                 f"round trips, {seconds:.1f} s"
             )
 
