@@ -68,7 +68,8 @@ def test_many_folders_cost_no_more_round_trips(new_box, profile):
     box = new_box(profile)
     for number in range(60):
         box.user.client.create_folder(f"Project {number}")
-    assert (round_trips(settled(box)), round_trips(box, *EVERYDAY)) == (2, 7)
+    assert (round_trips(settled(box)), box.relay.count("LIST")) == (2, 0)
+    assert round_trips(box, *EVERYDAY) == 7
 
 
 def test_a_large_inbox_is_not_opened_on_a_guess(new_box, monkeypatch):

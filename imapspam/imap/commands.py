@@ -12,7 +12,7 @@ HEADERS_AT_ONCE = 500
 PRESUMED_ARRIVALS = 20  # in a folder whose server gives no UIDNEXT
 SEARCHABLE_SIZE = 50_000  # a longer answer could pass the limit on a line of response
 # LIST-STATUS makes the server count every folder, which is a waste when we want only a few.
-FEW_FOLDERS = 8
+FEW_FOLDERS = 20
 
 FLAGS = "(UID FLAGS)"
 # The whole header: Yahoo rewrites the fields that are asked for by name.

@@ -17,7 +17,7 @@ from imapspam.sync.schedule import Scope
 # The newest messages that one look reads: in a rebuilt inbox or in Junk, in another folder, and
 # in another folder that is new to us.
 RESCAN_LIMIT, ARRIVALS_LIMIT, UNFAMILIAR_FOLDER_LIMIT = 10_000, 5_000, 1_000
-BUSY_FOLDERS = 20  # of the user's own, which every pass looks at
+BUSY_FOLDERS = commands.FEW_FOLDERS  # of the user's own, which every pass looks at
 ELSEWHERE = (Role.ARCHIVE, Role.OTHER, Role.ALL, Role.TRASH)
 
 
