@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 import tomllib
 from contextlib import closing, contextmanager, suppress
@@ -211,6 +212,17 @@ def test_the_keyring_is_asked_once(box, monkeypatch):
         is_filtered(box, spam(1))
         is_filtered(box, spam(2))
     assert (box.folder / "asked").read_text() == "once"
+
+
+def test_mail_that_arrives_just_before_idle_ends_it(box, dovecot):
+    account = account_of(box)
+    account.port = dovecot.port  # the relay would part the news from the answer to IDLE
+    with closing(Connection(account, Credential(PASSWORD))) as connection:
+        connection.exchange(["EXAMINE INBOX"])
+        box.user.deliver(spam(1))
+        idling = threading.Thread(target=connection.idle, args=[3600], daemon=True)
+        idling.start()
+        eventually(lambda: not idling.is_alive())
 
 
 def test_a_changed_password_is_read_with_no_failure(box):

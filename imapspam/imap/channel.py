@@ -113,6 +113,18 @@ class Channel:
                 self.unclaimed.append(response)
         return [replies[tag] for tag in tags]
 
+    def wait_while_idle(self, seconds: float) -> None:
+        """Returns once the server has news, or after that long.
+
+        imapclient watches only the socket, so it misses news that came along with the answer to
+        IDLE and is in the buffer already.
+        """
+        self.set_timeout(0)
+        with suppress(OSError):  # nothing is waiting
+            if self._imap.readline():
+                return
+        self.client.idle_check(seconds)
+
     def set_timeout(self, seconds: float) -> None:
         self.client.socket().settimeout(seconds)
 

@@ -123,7 +123,7 @@ class Connection:
         with self.guarded():
             with self.impatient():
                 self.channel.client.idle()
-            self.channel.client.idle_check(seconds)
+            self.channel.wait_while_idle(seconds)
             # Ending IDLE is the only way to notice a connection that has closed or gone silent.
             with self.impatient():
                 self.channel.client.idle_done()
