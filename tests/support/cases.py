@@ -136,7 +136,7 @@ def check(decision, case, outcome, marks="", **noted):
         return
     after = decision.record
     assert " ".join([after.state, after.reason, *map(_word_for, decision.actions)]) == outcome
-    noted = {"task": None, **noted}
+    noted = {"identity": "id", "task": None, **noted}
     assert {field: getattr(after, field) for field in noted} == noted
     found = (
         f"{m}:{c.folder}" for c in decision.copies for m in ("fresh", "moving") if getattr(c, m)
