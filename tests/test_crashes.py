@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import subprocess
 from itertools import product
@@ -89,8 +90,11 @@ def upgraded_mailbox(box):
 
 
 def state(box):
+    def plain(flag):  # a new installation draws its keyword at random
+        return re.sub(rb"^imapspam-[0-9a-f]{4}$", b"imapspam-own", flag)
+
     contents = {
-        folder: sorted((key, sorted(flags)) for _, key, flags in rows)
+        folder: sorted((key, sorted(map(plain, flags))) for _, key, flags in rows)
         for folder, rows in box.user.snapshot().items()
     }
     return contents, box.model(), box.sql("SELECT identity, state FROM messages ORDER BY 1")
