@@ -151,7 +151,6 @@ def test_the_next_pass_reaches_the_undisturbed_state(
         calm.once()
         expected, commands = state(calm), len(calm.relay.commands)
         assert (calm.places(*places), calm.learned()) == (" ".join(places.values()), learned)
-    commands -= moment == "after"  # the process may be gone before LOGOUT is answered
     for position in range(1, commands + 1):
         with Box.on(dovecot, tmp_path / str(position), profile, like=start) as box:
             interrupted_pass(box, fault, moment, position)
