@@ -37,6 +37,11 @@ class Provenance(Struct, frozen=True, array_like=True):
         """Tells whether a well-known domain is proven to have sent this in its own name."""
         return self.authenticated and self.domain_kind == "well-known" and not self.relayed
 
+    @property
+    def may_be_a_firm(self) -> bool:
+        """Tells whether this could be a firm's mail, and so one of its notices."""
+        return self.domain_kind != "public-mailbox" and self.audience != "discussion"
+
     def believing(self, own_servers: Collection[str]) -> "Provenance":
         """Takes back a pass that was not reported by this mailbox's own server."""
         if not self.authenticated or self.server in own_servers or ANY_SERVER in own_servers:

@@ -108,6 +108,8 @@ def _is_list_reply(mail: Mail, sender: Provenance) -> bool:
 
 
 def _is_notice(mail: Mail, sender: Provenance) -> bool:
+    if not sender.may_be_a_firm:
+        return False
     # An invitation books the user's time, whatever its words.
     if any(part.kind is Kind.CALENDAR for part in mail.parts):
         return True

@@ -270,9 +270,7 @@ def _is_contact(mail: Envelope, senders: Senders) -> bool:
 
 
 def _is_firms_notice(record: Record) -> bool:
-    mail = record.envelope
-    is_from_firm = mail.provenance.domain_kind != "public-mailbox" and mail.audience != "discussion"
-    return record.is_notice and is_from_firm
+    return record.is_notice and record.envelope.provenance.may_be_a_firm
 
 
 def _is_less_proven(mail: Envelope, other: Envelope) -> bool:
