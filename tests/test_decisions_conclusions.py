@@ -6,6 +6,7 @@ from imapspam.sync.cases import Analysis, Decision, Learn
 from imapspam.sync.decide.conclusions import (
     CLEARLY_GOOD,
     News,
+    conclude,
     follow_up,
     needs_score,
     news_of,
@@ -25,6 +26,7 @@ from tests.support.cases import (
     SPAM,
     UNSURE,
     USERS_SPAM,
+    USUAL,
     case,
     check,
     check_round,
@@ -342,3 +344,9 @@ def test_a_message_cannot_be_read(row):
     decision = Decision(WAITING._replace(task=task, reason=Reason.SCORE), unreadable.copies())
     after = without_content(decision, unreadable)
     check(after, unreadable, f"waiting {reason}", task=task if is_kept else None)
+
+
+def test_a_drag_in_a_slip_is_learned_as_one():
+    dragged = Decision(record("junk", task=Task.DRAGGED_SPAM, mover=Mover.USER), ())
+    done = conclude(dragged, case(None), Analysis(is_slip=True), Senders(), USUAL)
+    assert done.action(Learn) == Learn("spam", Origin.SLIP)

@@ -11,6 +11,7 @@ from imapspam.sync.decide.senders import (
     is_correction,
     is_kept,
     is_providers_mistake,
+    is_slip,
     rule_after,
     rule_for,
     sources_of,
@@ -580,3 +581,44 @@ def test_what_counts_as_kept(row):
 
 def test_mail_without_a_sender_or_a_list_has_nothing_in_common():
     assert sources_of(mail(sender="")) == set()
+
+
+FRIENDS = ("ann@far.example", "bob@far.example", "cy@far.example")
+WRITTEN_TO = after(written_to=set(FRIENDS))
+
+
+def heap(size, people=FRIENDS, **headers):
+    """So many drags at once: a letter from each of these people, and the rest from strangers."""
+    letters = [drag(day, sender=person, **headers) for day, person in enumerate(people)]
+    return letters + [drag(day, sender=f"{day}@spam.example") for day in range(len(people), size)]
+
+
+@table(
+    {
+        "ten, with three friends' letters": (heap(10), WRITTEN_TO, True),
+        "from people whose mail is kept": (
+            heap(10),
+            after(*(kept(sender=f) for f in FRIENDS)),
+            True,
+        ),
+        "only the dragged mail was kept": (
+            heap(10),
+            after(*(letter._replace(state="kept") for letter in heap(10))),
+            False,
+        ),
+        "just a quarter from friends": (heap(12), WRITTEN_TO, True),
+        "under a quarter": (heap(13), WRITTEN_TO, False),
+        "too few": (heap(9), WRITTEN_TO, False),
+        "from two friends": (heap(10, FRIENDS[:2] * 2), WRITTEN_TO, False),
+        "their mailings": (heap(10, **BULK), WRITTEN_TO, False),
+        "forgeries of them": (heap(10, **FORGED), WRITTEN_TO, False),
+        "strangers alone": (heap(10), after(), False),
+    }
+)
+def test_what_is_a_slip(row):
+    drags, senders, expected = row
+    assert is_slip(drags, senders) == expected
+
+
+def test_a_slip_says_nothing_of_its_sender():
+    assert not is_correction(drag(), Lesson("id", "spam", Origin.SLIP))
