@@ -151,13 +151,14 @@ class Bench:
     def isbg(self):
         template = self.with_new(self.english[:1000], self.english[1000:1500])
         ours = median(self.one_pass(template) for _ in range(REPEATS))
+        only_new = self.with_new([], self.english[1000:1500])  # isbg would scan old mail too
         with isbg(self.folder()) as run_isbg:
 
             def run_peer(box, *options):
                 return run_isbg(self.dovecot.port, box.username, *options)
 
-            usual = self.on_a_copy(template, run_peer)
-            lean = self.on_a_copy(template, lambda box: run_peer(box, "--noreport"))
+            usual = self.on_a_copy(only_new, run_peer)
+            lean = self.on_a_copy(only_new, lambda box: run_peer(box, "--noreport"))
         peers = [("isbg", usual), ("isbg --noreport", lean)]
         yield f"500 new old English: {compared(ours, peers)}"
 
