@@ -305,6 +305,7 @@ def test_it_follows_its_config_and_keeps_the_old_one_if_the_new_is_broken(box, n
         box.config.write_text("poll_seconds = ")
         eventually(lambda: "keeping the old config" in log_of(box))
         is_filtered(box, spam(1))
+        eventually(lambda: "moved to Junk" in log_of(box))  # that pass keeps the old config
 
         settings["filter"]["block"] = ["pest@example.org"]
         settings["accounts"].append({**added.account, "name": "added"})
