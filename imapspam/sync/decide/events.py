@@ -124,9 +124,9 @@ def _new_in_inbox(arrivals: list[Sighting], context: Context) -> Record:
 
 
 def _new_in_junk(case: Case, arrival: Sighting, context: Context) -> Record:
-    record, signs = _new_record(arrival, State.JUNK, Reason.DELIVERED, context), context.folders
+    record = _new_record(arrival, State.JUNK, Reason.DELIVERED, context)
     # A rebuilt or renamed Junk brought it into view.
-    if arrival.is_old and signs.junk_is_new:
+    if arrival.is_old and context.folders.junk_is_new:
         return record._replace(reason=Reason.OLD)
     # Another machine moved it, or this one did before a restore.
     if arrival.is_marked:
