@@ -32,16 +32,19 @@ def without_group(group):
 PARTS = {
     "nothing": patch.object(fitting, "PASSES", fitting.PASSES),
     "credit": patch.object(provenance.Provenance, "established", False),
-    "weights": patch.object(weighted, "MAX_STEP", 0),
-    "narrower margin for few spam": patch.object(weighted, "SPAM_FOR_MARGIN", 1e-9),
+    "weights": patch.multiple(weighted, MAX_STEP=0, MAX_ESTABLISHED_STEP=0),
+    "narrower margin for few spam": patch.object(verdict, "SPAM_FOR_MARGIN", 1e-9),
+    "fitting without relatives": patch.object(fitting, "RELATIVES", 1),
+    "leave for chance words": patch.object(fitting, "CHANCE_SPAM", 0),
     "contested lessons": patch.object(
         fitting, "_contest", lambda spam, *_: np.zeros(len(spam.documents), bool)
     ),
     "growing strictness": patch.object(fitting, "MOST_STRICTNESS", 0),
     "doubt of known senders": patch.object(fitting, "SWAMPING_SPAM", 0),
     "screening": patch.object(fitting, "suspects", lambda *_: set()),
+    "threshold: the constant": patch.object(verdict, "LEAST_THRESHOLD", 0),
     "threshold: median spam": patch.object(verdict, "SHARE_OF_MEDIAN_SPAM", 0),
-    "threshold: its limit": patch.object(verdict, "MOST_FOR_SPAM", np.inf),
+    "threshold: its limit": patch.object(verdict, "wanted_margin", lambda _: np.inf),
     "threshold: inexperience": patch.object(verdict, "INEXPERIENCE", 0),
     "threshold: swamping": patch.object(verdict, "SWAMPING", 0),
     **{group.name.lower(): without_group(group) for group in Group},

@@ -74,9 +74,9 @@ def test_five_thousand_words_do_not_underflow(model, word, ratio, verdict):
 def test_weighted():
     first, second = (make_document(Tokens(set(), {word}, set(), b"", Counter())) for word in "xy")
     model = fitted([(first, "spam"), (second, "ham")])
-    # The token's strength is sqrt(0.35 / 25). Its rates are 1/2 and 0, with a floor of 0.025.
+    # The token's strength is sqrt(0.29 / 15). Its rates are 1/2 and 0, with a floor of 0.04.
     # Alone, each lesson scores zero. Its step is the largest allowed.
-    expected = 0.35 / 25 * (math.log(0.525 / 0.025) + 4)
+    expected = 0.29 / 15 * (math.log(0.54 / 0.04) + 4)
     assert model.scores([first], "weighted", None)[0].value == pytest.approx(expected, rel=1e-4)
 
 
@@ -106,10 +106,10 @@ def threshold_for(spam_scores, good_scores=(-2.0,) * 100):
 
 
 def test_the_threshold_follows_the_median_spam_within_bounds():
-    # Each has 0.5 / (1 + 100 / 25) for inexperience.
-    assert threshold_for([0.0, 2.0, 9.0]) == pytest.approx(0.3 * 2 + 0.1)
-    assert threshold_for([-1.0]) == pytest.approx(0.1)
-    assert threshold_for([9.0]) == pytest.approx(0.9 + 0.1)
+    least = 0.3 + 0.5 / (1 + 100 / 25)
+    assert threshold_for([0.0, 1.0, 9.0] * 20) == pytest.approx(least + 0.35 * 1)
+    assert threshold_for([-1.0]) == pytest.approx(least)
+    assert threshold_for([9.0] * 40) == pytest.approx(least + 0.35 * 2.5 * math.sqrt(1 / 2))
 
 
 def test_a_few_odd_lessons_do_not_move_the_threshold():
@@ -118,7 +118,7 @@ def test_a_few_odd_lessons_do_not_move_the_threshold():
 
 
 def test_spam_that_swamps_the_good_lessons_raises_the_threshold():
-    even, triple, swamped = (threshold_for([2.0] * count) for count in (100, 300, 2000))
+    even, triple, swamped = (threshold_for([1.0] * count) for count in (100, 300, 2000))
     assert even == triple < swamped - 1
 
 
@@ -155,3 +155,13 @@ def test_screening_tells_a_real_code_from_its_imitation():
     inbox = documents([today.imitation("code", 99), today.notice("code", 99)])
     inbox += documents(many(today.letter, 50))
     assert suspects(documents([today.imitation("code", n) for n in range(14)]), inbox) == {0}
+
+
+def test_the_subject_is_cut_into_grams_like_the_text():
+    model = model_of([spam(n, Subject="watchmakers") for n in range(20)], many(good, 50))
+    like, unlike = (
+        make_document(tokenize(f"Subject: {subject}\n\n".encode())._replace(headers=set()))
+        for subject in ("watchmaker", "zzzzzzzzzz")
+    )
+    high, low = model.scores([like, unlike], "weighted", None)
+    assert high.value > 0.2 and low.value == 0

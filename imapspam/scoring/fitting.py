@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from imapspam.batches import in_batches
 from imapspam.scoring.document import Document, Keys
 from imapspam.scoring.table import Places, Run, cut, distinct
-from imapspam.scoring.verdict import Calibration, Label, calibrate
+from imapspam.scoring.verdict import Calibration, Label, calibrate, wanted_margin
 from imapspam.scoring.weighted import (
     Counts,
     Floats,
@@ -21,8 +21,8 @@ from imapspam.scoring.weighted import (
     Layout,
     Tally,
     credit,
+    largest_step,
     next_step,
-    wanted_margin,
 )
 from imapspam.text.provenance import Provenance, find_own_servers
 
@@ -31,6 +31,11 @@ Mask = NDArray[np.bool_]
 DOCUMENTS_PER_BLOCK = 256  # so that a block stays in the processor's cache
 PASSES = 4  # over the lessons; more change no verdicts to speak of
 MAX_ROUNDS = 8
+# Mail comes in campaigns and threads, whose members know each other by their rare tokens. New mail
+# often has no such relatives. So a lesson is fitted with this many of its kind off each token.
+RELATIVES = 4
+# A good lesson is not pushed down for the words that it happens to share with this many spam.
+CHANCE_SPAM = 1
 
 CONTESTED_BELOW = -1.6  # wrong drags score about -2, and a new kind of spam rarely under -1
 # The more wrong drags there are, the better they hide. So that limit moves this share of the way to
@@ -265,12 +270,13 @@ def _find_steps(
     documents = [*spam.documents, *good.documents]
     signs = np.repeat([1, -1], [len(spam.documents), len(good.documents)])
     is_counted = np.concatenate([~is_contested, np.ones(len(good.documents), bool)])
-    for_spam = tally.without_spam(1, 1).frequencies()
-    for_good = tally.without_good(1, 1).frequencies()
+    for_spam = tally.without_spam(RELATIVES, 1).frequencies()
+    for_good = tally.without_good(RELATIVES, 1).without_spam(CHANCE_SPAM, 0).frequencies()
     by_frequencies = np.concatenate(
         [spam.score_by_frequencies(for_spam), good.score_by_frequencies(for_good)]
     )
     margins = wanted_margin(int(tally.spam)) + signs * list(map(credit, senders))
+    largest = list(map(largest_step, senders, (signs > 0).tolist()))
     order = np.argsort([crc32(document.packed_keys) for document in documents], kind="stable")
     rows = [*spam.rows(), *good.rows()]
     steps, scores = np.zeros(len(documents)), by_frequencies.copy()
@@ -282,7 +288,8 @@ def _find_steps(
             sign, step = signs.item(index), steps.item(index)
             score = by_frequencies.item(index) + float(own_weights @ strength)
             scores[index] = score - sign * step * squared_length
-            steps[index] = next_step(step, margins.item(index) - sign * score, squared_length)
+            shortfall = margins.item(index) - sign * score
+            steps[index] = next_step(step, shortfall, squared_length, largest[index])
             if change := steps.item(index) - step:
                 weights.put(places, own_weights + sign * change * strength)
     return steps, scores

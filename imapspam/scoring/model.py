@@ -13,7 +13,7 @@ from imapspam.scoring import classic, weighted
 from imapspam.scoring.document import Document
 from imapspam.scoring.fitting import Standing, fit
 from imapspam.scoring.table import Extract, Rows, Table
-from imapspam.scoring.verdict import Calibration, Label, Method, Score, Totals
+from imapspam.scoring.verdict import Calibration, Label, Method, Score, Totals, wanted_margin
 from imapspam.scoring.weighted import WEIGHT_UNIT, Floats, Frequencies, Layout, Tally
 from imapspam.text.provenance import ANY_SERVER, Provenance
 
@@ -139,10 +139,12 @@ class Batch:
         model, document = self._model, self.documents[index]
         if label == "spam" and document.is_wrapper:
             return Standing(is_contested=True)  # only a fit can tell whether it may count
-        value = self._evidence_of(index) - weighted.credit(model.sender_of(document))
-        shortfall = weighted.wanted_margin(model.totals.spam) - _signed(value, label)
+        sender = model.sender_of(document)
+        value = self._evidence_of(index) - weighted.credit(sender)
+        shortfall = wanted_margin(model.totals.spam) - _signed(value, label)
         [squared_length] = self._layout(index).squared_lengths().tolist()
-        return Standing(weighted.next_step(0, shortfall, squared_length))
+        largest = weighted.largest_step(sender, label == "spam")
+        return Standing(weighted.next_step(0, shortfall, squared_length, largest))
 
     def learn(self, index: int, label: Label, standing: Standing) -> None:
         self._count(index, label, standing, 1)

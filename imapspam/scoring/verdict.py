@@ -13,7 +13,10 @@ Method = Literal["weighted", "graham", "joint", "bayes"]
 DEFAULT_SETTING = 0.5  # the configured `threshold` that leaves the fitted one as it is
 SCORES_KEPT = 200
 
-SHARE_OF_MEDIAN_SPAM, MOST_FOR_SPAM = 0.3, 0.9
+WIDEST_MARGIN = 2.5
+SPAM_FOR_MARGIN = 40  # with this many spam lessons, the squared margin is half the widest
+
+LEAST_THRESHOLD, SHARE_OF_MEDIAN_SPAM = 0.3, 0.35
 INEXPERIENCE, LESSONS_TO_HALVE_IT = 0.5, 25
 SWAMPED_FROM, SWAMPING = 3, 0.6  # spam for each good lesson, and what the log of any excess adds
 
@@ -61,6 +64,14 @@ class Calibration(Struct, frozen=True):
         return Score(value, "unsure" if value >= 0 else "ham")
 
 
+def wanted_margin(spam_lessons: int) -> float:
+    """Returns how far on its own side of zero a lesson must score to add no weight.
+
+    Against a few spam, a wide margin would push everything towards good mail.
+    """
+    return WIDEST_MARGIN * math.sqrt(spam_lessons / (spam_lessons + SPAM_FOR_MARGIN))
+
+
 def calibrate(spam_scores: Sequence[float], good_scores: Sequence[float]) -> Calibration:
     """Takes the score that each lesson has without its own help.
 
@@ -71,7 +82,8 @@ def calibrate(spam_scores: Sequence[float], good_scores: Sequence[float]) -> Cal
     if not (spam and good):
         return Calibration(good_lessons=good, highest_good_scores=highest_good)
     median = sorted(spam_scores)[(spam - 1) // 2]
-    threshold = min(SHARE_OF_MEDIAN_SPAM * max(median, 0), MOST_FOR_SPAM)
+    # A median beyond the margin shows that Junk holds many copies, and not that new spam is easy.
+    threshold = LEAST_THRESHOLD + SHARE_OF_MEDIAN_SPAM * min(max(median, 0), wanted_margin(spam))
     # Few good lessons show few kinds of good mail. Where spam swamps them, ordinary language
     # looks like spam.
     threshold += INEXPERIENCE / (1 + good / LESSONS_TO_HALVE_IT)

@@ -1,6 +1,5 @@
 """The formulas of the default method. docs/scoring.md gives the reasons for them."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,14 +13,14 @@ Floats = NDArray[np.floating[Any]]
 Counts = NDArray[np.number[Any]]
 
 # Each group's say in a score, however many tokens it has.
-SHARES = np.array([0.28, 0.35, 0.29, 0.08])
-SMALL_GROUP = 25  # fewer tokens than this get less than the group's full say
-SMOOTHING = 0.025
+SHARES = np.array([0.28, 0.29, 0.31, 0.12])
+SMALL_GROUP = 15  # fewer tokens than this get less than the group's full say
+SMOOTHING = 0.04
 UNKNOWN_SAY = 0.6  # of a token in no lesson, beside a token in one
 
-WIDEST_MARGIN = 2.5
-SPAM_FOR_MARGIN = 40  # with this many spam lessons, the squared margin is half the widest
 MAX_STEP = 4.0  # bounds what one lesson can add to the weights
+# Credit keeps an established sender's mail. Weights for its wording would also keep its imitations.
+MAX_ESTABLISHED_STEP = 1.5
 LEAST_LENGTH = 1 / 3  # a nearly empty message is treated as having this squared length
 WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
 
@@ -61,7 +60,6 @@ class Tally(NamedTuple):
         log_ratio = np.log((in_spam * per_spam + floor) / (in_good * per_good + floor))
         seen = in_spam + in_good
         rarity = np.log(np.float32(self.spam + self.good + 2) / (seen + 1))
-        rarity *= np.sqrt(rarity)
         rarity *= np.where(seen, np.float32(1), np.float32(UNKNOWN_SAY))
         return Frequencies(log_ratio, rarity)
 
@@ -115,17 +113,13 @@ class Layout:
         return self.spread(by_group).astype(np.int32)
 
 
-def wanted_margin(spam_lessons: int) -> float:
-    """Returns how far on its own side of zero a lesson must score to add no weight.
-
-    Against a few spam, a wide margin would push everything towards good mail.
-    """
-    return WIDEST_MARGIN * math.sqrt(spam_lessons / (spam_lessons + SPAM_FOR_MARGIN))
+def largest_step(sender: Provenance, is_spam: bool) -> float:
+    return MAX_ESTABLISHED_STEP if sender.established and not is_spam else MAX_STEP
 
 
-def next_step(step: float, shortfall: float, squared_length: float) -> float:
+def next_step(step: float, shortfall: float, squared_length: float, largest: float) -> float:
     """Returns the step that would make up what a lesson lacks of the margin, within bounds."""
-    return min(max(step + shortfall / squared_length, 0.0), MAX_STEP)
+    return min(max(step + shortfall / squared_length, 0.0), largest)
 
 
 def credit(sender: Provenance, by_tokens: float = 0.0) -> float:

@@ -29,7 +29,7 @@ READ_FIELDS = {
 ORDERED_FIELDS = READ_FIELDS | {"date", "in-reply-to", "references"}
 
 FIRST_WORDS, LAST_WORDS = 450, 150
-FIRST_BYTES, LAST_BYTES = 500, 300
+SUBJECT_BYTES, FIRST_BYTES, LAST_BYTES = 100, 500, 300
 MAX_FIELD_WORDS, MAX_HEADER_TOKENS, MAX_HOSTS, MAX_MARKED_CHARACTERS = 40, 800, 50, 3000
 # Each of these amounts of hidden text, in characters, gives a token. A preview line is shorter.
 HIDDEN_MASSES = (250, 500, 1000)
@@ -64,7 +64,7 @@ class Tokens(NamedTuple):
     headers: set[str]
     words: set[str]  # of the body, with link hosts and HTML tag names
     marks: set[str]  # punctuation, shouted words and the shapes of numbers
-    excerpt: bytes  # the body's two ends, to be cut into 4-grams
+    excerpt: bytes  # the subject and the body's two ends, to be cut into 4-grams
     occurrences: Counter[str]  # every body word of two or more characters
     provenance: Provenance = Provenance()
     is_wrapper: bool = False
@@ -87,7 +87,7 @@ def tokenize_all(
         [_header_tokens(mail) for mail in mails],
         list(map(_word_tokens, mails, bodies)),
         [_marks(mail.text[:MAX_MARKED_CHARACTERS]) for mail in mails],
-        [_excerpt(mail.text) for mail in mails],
+        list(map(_excerpt, mails)),
         [_occurrences(body if count_words else []) for body in bodies],
         senders,
         list(map(_is_wrapper, mails)),
@@ -132,9 +132,12 @@ def _word_tokens(mail: Mail, body: list[str]) -> set[str]:
     return chosen
 
 
-def _excerpt(text: str) -> bytes:
-    data = text.encode("utf-8", "replace")
-    return data[:FIRST_BYTES] + data[FIRST_BYTES:][-LAST_BYTES:]
+def _excerpt(mail: Mail) -> bytes:
+    subject = " ".join(_SPAM_TAG.sub(" ", mail.headers.text("subject")).split())
+    title, body = (text.encode("utf-8", "replace") for text in (subject, mail.text))
+    return (
+        title[:SUBJECT_BYTES] + b" " + body[:FIRST_BYTES] + body[FIRST_BYTES:][-LAST_BYTES:]
+    ).strip()
 
 
 def _occurrences(body: list[str]) -> Counter[str]:
