@@ -72,7 +72,8 @@ def _parameters(value: str) -> dict[str, str]:
 def decode_value(value: str) -> str:
     """A header value as the reader sees it, whether it has encoded words or raw 8-bit text."""
     if "=?" not in value:
-        return to_text(value.encode("latin-1"))
+        is_plain = value.isascii() and value.isprintable()
+        return value if is_plain else to_text(value.encode("latin-1"))
     value = _WORD_WITH_RAW_BYTES.sub(
         lambda word: f"{word[1]}?Q?{word[2].translate(_AS_QUOTED)}?=", value
     )

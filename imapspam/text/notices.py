@@ -8,7 +8,9 @@ doubt is settled in favour of the notice. The vocabulary is in notice_words.toml
 import re
 import tomllib
 import unicodedata
+from collections import Counter
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 # A notice comes to its point at once. Further down, receipts advertise and offers have small print.
@@ -25,11 +27,16 @@ _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]+")  # with the optional mark
 # The ranges hold the alphabets from Latin to Devanagari. In other scripts, such as Chinese, each
 # character counts as a word, so that a term is found without knowing where words end.
 _WORD = re.compile(r"[0-9a-z\xdf-\u060b\u0620-\u0963]+|[\w%]")
+_WORD_BYTES = re.sub(rb"[^0-9a-z_%\x80-\xff]", b" ", bytes(range(256)))
+_FROM_A_DIGIT = re.compile(r"\d[\w.,:]*")
 _FIGURES = (  # which notices give in any language
     re.compile(r"\d{6}"),  # a code or reference
     re.compile(r"\d(?<![.,]\d\d)[.,](?!9[59])\d\d\b(?![.,]\d)"),  # a sum, but no date or price tag
     re.compile(r"\d:\d\d\b"),  # a time of day
 )
+_KINDS = ("notice", "notice_hints", "mailing_hints")
+
+_Term = tuple[str, str]  # its kind, and its words with a space wherever a word must end
 
 
 class _Passage:
@@ -39,29 +46,34 @@ class _Passage:
         words = _words(text)
         self.words = set(words)
         self.spaced = f" {' '.join(words)} "
-        self.figures = sum(1 for figure in _FIGURES if figure.search(text))
+        self._text = text
+
+    def figures(self) -> int:
+        numbers = " ".join(_FROM_A_DIGIT.findall(self._text))
+        return sum(1 for figure in _FIGURES if figure.search(numbers))
 
 
 class _Terms:
-    """One list of the vocabulary. Terms are filed by their first word, so few need be tried."""
+    """One language's vocabulary. Each term is filed by a word of its own, so few need be tried."""
 
-    def __init__(self, listed: str) -> None:
-        self._by_first_word: dict[str, list[str]] = {}
-        self._stems: list[str] = []  # terms with no whole word to file them by
-        for term in map(str.strip, listed.split(",")):
-            words = _words(term)
-            start = "" if term.startswith("*") else " "
-            end = "" if term.endswith("*") else " "
-            spaced = start + " ".join(words) + end
-            if spaced.startswith(f" {words[0]} "):
-                self._by_first_word.setdefault(words[0], []).append(spaced)
-            else:
-                self._stems.append(spaced)
+    def __init__(self, lists: dict[str, str]) -> None:
+        self._by_word: dict[str, list[_Term]] = {}
+        self._stems: list[_Term] = []  # terms with no whole word to file them by
+        for kind in _KINDS:
+            for listed in map(str.strip, lists[kind].split(",")):
+                words = _words(listed)
+                start = "" if listed.startswith("*") else " "
+                end = "" if listed.endswith("*") else " "
+                spaced = start + " ".join(words) + end
+                if whole_words := [word for word in words if f" {word} " in spaced]:
+                    rarest = max(whole_words, key=len)
+                    self._by_word.setdefault(rarest, []).append((kind, spaced))
+                else:
+                    self._stems.append((kind, spaced))
 
-    def found_in(self, passage: _Passage) -> set[str]:
-        first_words = passage.words & self._by_first_word.keys()
-        candidates = [term for word in first_words for term in self._by_first_word[word]]
-        return {term for term in candidates + self._stems if term in passage.spaced}
+    def found_in(self, passage: _Passage) -> list[_Term]:
+        filed = map(self._by_word.__getitem__, passage.words & self._by_word.keys())
+        return [term for term in chain(self._stems, *filed) if term[1] in passage.spaced]
 
 
 def is_notice(
@@ -79,27 +91,25 @@ def is_notice(
     """
     # Plain text spells out its links, which can be longer than the words between them.
     text, links = _LINK.subn("", text[: 10 * OPENING_CHARACTERS])
-    may_be_acted_on = has_link_or_file or links or _NUMBER.search(f"{subject} {text}")
-    when_unsure = is_automatic and bool(may_be_acted_on)
+    when_unsure = is_automatic and bool(
+        has_link_or_file or links or _NUMBER.search(f"{subject} {text}")
+    )
     first_sentence_and_rest = _SENTENCE_END.split(text[:OPENING_CHARACTERS], maxsplit=1)
     passages = [_Passage(part) for part in (subject[:OPENING_CHARACTERS], *first_sentence_and_rest)]
     words = set[str]().union(*(passage.words for passage in passages))
-    common = {language: len(words & known) for language, known in _common_words().items()}
+    common = Counter(chain.from_iterable(filter(None, map(_languages_by_word().get, words))))
     enough = min(LIKELY_SHARE * len(words), MANY_WORDS)
     languages = {language for language in common if common[language] > enough}
     if not languages:
         return when_unsure
     languages.add("english")  # which firms everywhere mix into their own language
-
-    def count(kind: str, passage: _Passage) -> int:
-        found = (_terms(language, kind).found_in(passage) for language in languages)
-        return len(set[str]().union(*found))
-
     for_notice = for_mailing = 0
     for passage in passages:
-        for_notice += count("notice_hints", passage) + passage.figures
-        for_mailing += count("mailing_hints", passage)
-        if count("notice", passage) or (is_automatic and for_notice >= max(for_mailing, 1)):
+        found = {term for language in languages for term in _terms(language).found_in(passage)}
+        kinds = [kind for kind, _ in found]
+        for_notice += kinds.count("notice_hints") + (passage.figures() if is_automatic else 0)
+        for_mailing += kinds.count("mailing_hints")
+        if "notice" in kinds or (is_automatic and for_notice >= max(for_mailing, 1)):
             return True
     is_understood = max(common.values()) >= max(SURE_SHARE * len(words), MIN_SURE_WORDS)
     return when_unsure and not (for_mailing or is_understood)
@@ -120,7 +130,7 @@ def _filler() -> set[str]:
         for lists in _vocabulary().values()
         for hint in lists["mailing_hints"].split(",")
     )
-    return set[str]().union(*_common_words().values()).difference(hints)
+    return set(_languages_by_word()).difference(hints)
 
 
 def _words(text: str) -> list[str]:
@@ -128,7 +138,10 @@ def _words(text: str) -> list[str]:
     if not text.isascii():
         unaccented = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", unaccented).replace("ı", "i")
-    return _WORD.findall(text.casefold())
+    # Blanking ASCII's punctuation leaves most texts nothing for the pattern to do.
+    spaced = text.casefold().encode(errors="replace").translate(_WORD_BYTES).decode()
+    is_plain = spaced.isascii() and "%" not in spaced and "_" not in spaced
+    return spaced.split() if is_plain else _WORD.findall(spaced)
 
 
 @cache
@@ -137,10 +150,15 @@ def _vocabulary() -> dict[str, dict[str, str]]:
 
 
 @cache
-def _common_words() -> dict[str, set[str]]:
-    return {language: set(_words(lists["common"])) for language, lists in _vocabulary().items()}
+def _languages_by_word() -> dict[str, list[str]]:
+    """Returns for each common word the languages in which it is common."""
+    languages: dict[str, list[str]] = {}
+    for language, lists in _vocabulary().items():
+        for word in set(_words(lists["common"])):
+            languages.setdefault(word, []).append(language)
+    return languages
 
 
 @cache
-def _terms(language: str, kind: str) -> _Terms:
-    return _Terms(_vocabulary()[language][kind])
+def _terms(language: str) -> _Terms:
+    return _Terms(_vocabulary()[language])

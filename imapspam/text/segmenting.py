@@ -7,10 +7,10 @@ import re
 import sys
 import threading
 import warnings
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from operator import add
 from pathlib import Path
@@ -21,6 +21,9 @@ Segmenter = Callable[[str], Iterable[str]]
 HAN = "\u4e00-\u9fd5"
 HAN_RUN = f"([{HAN}]{{1,200}})"
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
+PAGE_BYTES = 1000  # of that dictionary, whose few entries out of order are less than a page astray
+# rjieba is several times faster than jieba, but takes as long to load as jieba does over these.
+CHARACTERS_FOR_JIEBA = 4000
 
 # Text is Japanese if it has a kana for at most this many Chinese characters.
 HAN_PER_KANA = 4
@@ -73,8 +76,9 @@ def _space_chinese(text: str) -> str:
     if not re.search(HAN_RUN, text):
         return text
     pieces = re.split(HAN_RUN, simplified(text))
-    segment = _segmenter()
-    pieces[1::2] = [" ".join(segment(run)) for run in pieces[1::2]]
+    runs = pieces[1::2]
+    segment = _segmenters.choose(sum(map(len, runs)))
+    pieces[1::2] = map(" ".join, map(segment, runs))
     return " ".join(pieces)
 
 
@@ -102,9 +106,26 @@ def _opencc_tables() -> tuple[dict[int, str], dict[str, str], re.Pattern[str]]:
     return str.maketrans(characters), phrases, re.compile(f"({longest_first})")
 
 
-@cache
-def _segmenter() -> Segmenter:
-    return rjieba_segmenter() if find_spec("rjieba") else JiebaSegmenter()
+class _Segmenters:
+    """Both give the same words. A little Chinese among other mail is not worth loading rjieba."""
+
+    def __init__(self) -> None:
+        self._characters = 0
+
+    def choose(self, characters: int) -> Segmenter:
+        self._characters += characters
+        return self._for_much if self._characters > CHARACTERS_FOR_JIEBA else self._for_little
+
+    @cached_property
+    def _for_little(self) -> Segmenter:
+        return JiebaSegmenter()
+
+    @cached_property
+    def _for_much(self) -> Segmenter:
+        return rjieba_segmenter() if find_spec("rjieba") else self._for_little
+
+
+_segmenters = _Segmenters()
 
 
 def rjieba_segmenter() -> Segmenter:
@@ -128,7 +149,11 @@ class JiebaSegmenter:
         self._jieba = jieba.Tokenizer()
         self._jieba.total, self._jieba.initialized = JIEBA_TOTAL, True
         with self._jieba.get_dict_file() as file:
-            self._entries: list[bytes] = sorted(file.read().splitlines())  # word, frequency, tag
+            self._entries: bytes = b"\n" + file.read()  # lines of word, frequency and tag
+        pages = range(0, len(self._entries), PAGE_BYTES)
+        self._pages = [self._entries.rindex(b"\n", 0, start + 1) for start in pages]
+        self._first_words = [self._entries[page + 1 : page + 7] for page in self._pages]
+        self._pages += [len(self._entries)] * 2
         self._loaded: set[str] = set()
         self._loading = threading.Lock()
 
@@ -144,9 +169,11 @@ class JiebaSegmenter:
     def _load(self, start: str) -> None:
         self._loaded.add(start)
         prefix, frequencies = start.encode(), self._jieba.FREQ
-        first = bisect_left(self._entries, prefix)
-        for entry in self._entries[first : bisect_left(self._entries, prefix + b"\xff", first)]:
-            word, frequency, *_ = entry.decode().split()
+        first = max(bisect_left(self._first_words, prefix) - 2, 0)
+        last = bisect_right(self._first_words, prefix, first) + 1
+        nearby = self._entries[self._pages[first] : self._pages[last]]
+        for entry in nearby.split(b"\n" + prefix)[1:]:
+            word, frequency, _ = (prefix + entry).decode().split(" ", 2)
             frequencies[word] = int(frequency)
             for end in range(1, len(word)):
                 frequencies.setdefault(word[:end], 0)

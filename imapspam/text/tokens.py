@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 from imapspam.text.addresses import is_robot
@@ -125,8 +125,9 @@ def _is_notice(mail: Mail, sender: Provenance) -> bool:
 
 def _word_tokens(mail: Mail, body: list[str]) -> set[str]:
     chosen = {*body[:FIRST_WORDS], *body[FIRST_WORDS:][-LAST_WORDS:]}
-    if not mail.text.isascii() and _ACCENTED.search(mail.text):
-        chosen |= {_without_accents(word) for word in chosen if _ACCENTED.search(word)}
+    beyond_ascii = [] if mail.text.isascii() else list(filterfalse(str.isascii, chosen))
+    if _ACCENTED.search("".join(beyond_ascii)):
+        chosen.update(map(_without_accents, filter(_ACCENTED.search, beyond_ascii)))
     chosen.update(_link_tokens(mail), map("tag:".__add__, mail.tags[:100]))
     chosen.update(f"hidden:{mass}" for mass in HIDDEN_MASSES if mail.hidden_characters > mass)
     return chosen

@@ -20,6 +20,8 @@ _WORD_BYTES = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) in f"$_{_JOINERS}" else ord(" ")
     for code in bytes(range(256)).lower()
 )
+_WORD_OR_SPACE = bytes(code if code == ord(" ") else ord("x") for code in range(256))
+_LONG_WORD = b"x" * (MAX_WORD_LENGTH + 1)
 # The vowel signs and tone marks of the scripts from Syriac to Balinese, which `\w` leaves out.
 VOWEL_SIGNS = "".join(
     sign for sign in map(chr, range(0x700, 0x1C50)) if unicodedata.category(sign).startswith("M")
@@ -91,7 +93,7 @@ def split_words(text: str) -> list[str]:
         text = (space_words(text) if UNSPACED.search(unusual) else text).lower()
     spaced = text.encode().translate(_WORD_BYTES).replace(b"..", b" ").replace(b"--", b" ")
     found = list(filter(None, map(str.strip, spaced.decode().split(), repeat(_JOINERS))))
-    if len(spaced) > MAX_WORD_LENGTH and max(map(len, found), default=0) > MAX_WORD_LENGTH:
+    if _LONG_WORD in spaced.translate(_WORD_OR_SPACE):
         return [word[:MAX_WORD_LENGTH] for word in found]
     return found
 
