@@ -188,10 +188,15 @@ class Matcher:
         self._selectors: dict[str, Elements] = {}
         self._steps_left = MAX_STEPS
 
-    def blocks_on(self, screen: Screen, rules: list[Rule]) -> dict[int, list[str]]:
-        """Returns the blocks that apply to each element, the weakest first."""
-        matched = [(rule, self.select(rule.selector)) for rule in rules if screen in rule.screens]
-        matched = [(rule, elements) for rule, elements in matched if elements]
+    def blocks_on(self, screen: Screen, rules: list[Rule], among: Elements) -> dict[int, list[str]]:
+        """Returns the blocks that apply to each of these elements, the weakest first."""
+        classes = _classes_of(among.values()) if rules else set()
+        matched = [
+            (rule, elements)
+            for rule in rules
+            if screen in rule.screens and _last_class(rule.selector) <= classes
+            if (elements := self._follow(rule.selector, among))
+        ]
         blocks = defaultdict(list)
         for rule, elements in sorted(matched, key=lambda match: _specificity(match[0].selector)):
             if not self._afford(len(elements) * STEPS_PER_ELEMENT):
@@ -202,13 +207,18 @@ class Matcher:
 
     def select(self, selector: str) -> Elements:
         if selector not in self._selectors:
-            self._selectors[selector] = self._follow(selector)
+            self._selectors[selector] = self._follow(selector, None)
         return self._selectors[selector]
 
-    def _follow(self, selector: str) -> Elements:
+    def _follow(self, selector: str, among: Elements | None) -> Elements:
+        """Looks only `among` some elements, if it is given them with all their ancestors."""
         found: Elements = {}
-        for combinator, compound in _compounds_of(selector):
+        steps = _compounds_of(selector)
+        has_siblings = "+" in selector or "~" in selector
+        for number, (combinator, compound) in enumerate(steps, 1):
             elements = self._find(compound)
+            if among is not None and (number == len(steps) or not has_siblings):
+                elements = {key: among[key] for key in elements.keys() & among.keys()}
             if not elements or not self._afford(self._tags * STEPS_PER_ELEMENT):
                 return {}
             found = _related(elements, combinator, found) if found else elements
@@ -222,7 +232,7 @@ class Matcher:
         return self._compounds[compound]
 
     def _query(self, compound: str) -> list[LexborNode]:
-        if (named := _CLASS.match(compound)) and named[1].lower() not in self._classes:
+        if not _last_class(compound) <= self._classes:
             return []  # as with most of a sheet's rules
         counting_siblings = compound.count("(") * self._tags**2
         if not self._afford(len(compound) * self._characters + counting_siblings):
@@ -234,14 +244,24 @@ class Matcher:
 
     @cached_property
     def _classes(self) -> set[str]:
-        names = [node.attrs.sget("class") for node in self._tree.css("[class]")]
-        return set(" ".join(names).lower().split())
+        return _classes_of(self._tree.css("[class]"))
 
     def _afford(self, steps: int) -> bool:
         if steps > self._steps_left:
             return False
         self._steps_left -= steps
         return True
+
+
+def _classes_of(elements: Iterable[LexborNode]) -> set[str]:
+    return set(" ".join([node.attrs.sget("class") for node in elements]).lower().split())
+
+
+@lru_cache(2048)
+def _last_class(selector: str) -> set[str]:
+    """Returns a class that the elements of this selector must have, if it plainly names one."""
+    named = (_CLASS.match(compound) for _, compound in _compounds_of(selector)[-1:])
+    return {found[1].lower() for found in named if found}
 
 
 @lru_cache(2048)

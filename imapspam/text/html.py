@@ -5,12 +5,14 @@ and only the text inside those has its look worked out.
 """
 
 import re
+from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from imapspam.text import css
-from imapspam.text.looks import HIDING_TAGS, Look, implied_declarations, look_of, may_hide
+from imapspam.text.looks import HIDING_TAGS, PLAIN_LOOK, Look, implied_declarations, look_of, may_hide
 
 # Tree building is quadratic in the nesting depth, and in the attributes of one tag.
 MAX_TAGS, MAX_SOURCE_CHARACTERS = 4000, 120_000
@@ -76,9 +78,10 @@ def _prepared(markup: str) -> _Source:
         markup = markup[: 2 * MAX_SOURCE_CHARACTERS]
     pieces = _TAG.split(markup, MAX_TAGS + 1)[: 2 * MAX_TAGS + 1]  # text, tag start, text, ...
     starts = pieces[1::2]
-    names = {start: start.lstrip("</!?").lower() for start in dict.fromkeys(starts)}
+    counts = Counter(starts)
+    names = {start: start.lstrip("</!?").lower() for start in counts}
     opening = [start for start, name in names.items() if name in _FORMATTING and "/" not in start]
-    formatting = sum(map(starts.count, opening))
+    formatting = sum(counts[start] for start in opening)
     is_risky = formatting > 0 and (
         formatting * len(starts) > MAX_COPIED_ELEMENTS
         or len(markup) * len(starts) > MAX_COPIED_CHARACTERS
@@ -105,12 +108,18 @@ def _rewritten(tag_start: str, name: str, is_risky: bool) -> str:
 
 def _rules_of(tree: LexborHTMLParser, is_renamed: bool) -> list[css.Rule]:
     sheets = [(node.text(), node.attrs.sget("media")) for node in tree.tags("style")]
-    rules = [rule for sheet, media in sheets for rule in css.rules_in(sheet, media)]
+    return [rule for sheet, media in sheets for rule in _rules_in(sheet, media, is_renamed)]
+
+
+@lru_cache(64)  # newsletters share the sheets of a few mailing services
+def _rules_in(sheet: str, media: str, is_renamed: bool) -> list[css.Rule]:
+    rules = list(css.rules_in(sheet, media))
     if not is_renamed:
         return rules
     return [css.Rule(_renamed(selector), block, screens) for selector, block, screens in rules]
 
 
+@lru_cache(2048)
 def _renamed(selector: str) -> str:
     selector = _FORMATTING_IN_SELECTOR.sub(lambda tag: tag[0] + _RENAMED, selector)
     return selector.replace(":link", "[href]")
@@ -156,35 +165,41 @@ def _hidden_among(
     gaps = [(node, "") for node in texts]
     for screen in css.SCREENS:
         if gaps or links:
-            looks = _Looks(matcher.blocks_on(screen, rules))
-            judged = [(node, looks.of(node.parent).gap()) for node, _ in gaps]
+            around = _with_ancestors([*(node.parent for node, _ in gaps), *links])
+            looks = _looks(around, matcher.blocks_on(screen, rules, around))
+            judged = [(node, looks[_parent_id(node)].gap()) for node, _ in gaps]
             gaps = [(node, gap) for node, gap in judged if gap is not None]
-            links = [node for node in links if looks.of(node).removed]
+            links = [node for node in links if looks[node.mem_id].removed]
     return gaps, links
 
 
-class _Looks:
-    """Works out the looks of elements on one screen, each from that of its parent."""
-
-    def __init__(self, blocks: dict[int, list[str]]) -> None:
-        self._blocks = blocks
-        self._known: dict[int, Look] = {}
-
-    def of(self, node: LexborNode | None) -> Look:
-        unknown = []
-        while node and node.is_element_node and node.mem_id not in self._known:
-            unknown.append(node)
+def _with_ancestors(elements: list[LexborNode | None]) -> css.Elements:
+    """Each element comes after its parent."""
+    found: css.Elements = {}
+    for node in elements:
+        path = []
+        while node and node.is_element_node and (key := node.mem_id) not in found:
+            path.append((key, node))
             node = node.parent
-        look = (node and self._known.get(node.mem_id)) or Look()
-        for element in reversed(unknown):
-            tag, attributes = _tag_of(element), element.attributes
-            blocks = (
-                implied_declarations(tag, attributes),
-                *self._blocks.get(element.mem_id, ()),
-                attributes.get("style") or "",
-            )
-            self._known[element.mem_id] = look = look_of(tag, blocks, look)
-        return look
+        found.update(reversed(path))
+    return found
+
+
+def _looks(elements: css.Elements, blocks: dict[int, list[str]]) -> dict[int, Look]:
+    """Works out the look of each element on one screen from that of its parent."""
+    looks: dict[int, Look] = {}
+    for key, element in elements.items():
+        tag, attributes = _tag_of(element), element.attributes
+        implied, own = implied_declarations(tag, attributes), attributes.get("style") or ""
+        look = looks.get(_parent_id(element), PLAIN_LOOK)
+        if implied or own or key in blocks:
+            look = look_of(tag, (implied, *blocks.get(key, ()), own), look)
+        looks[key] = look
+    return looks
+
+
+def _parent_id(node: LexborNode) -> int:
+    return parent.mem_id if (parent := node.parent) else 0
 
 
 def _tag_of(element: LexborNode) -> str:

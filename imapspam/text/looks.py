@@ -27,6 +27,7 @@ _WHILE_CLOSED = {
 }
 HIDING_TAGS = {*_NOT_DISPLAYED, *_WHILE_CLOSED}  # even with no attributes
 _TABLE_PARTS = {"table", "thead", "tbody", "tfoot", "tr", "td", "th"}
+_WITH_BACKGROUND = {*_TABLE_PARTS, "body", "marquee"}
 _OFFSETS = {"margin", "margin-left", "margin-top", "translate"}
 _POSITIONED_OFFSETS = {*_OFFSETS, "left", "right", "top", "bottom", "inset"}
 _FROM_PARENT = {"", "inherit", "unset", "currentcolor"}
@@ -87,6 +88,7 @@ class Look(NamedTuple):
         return " " if contrast * self.ink.alpha * self.opacity <= FAINT else None
 
 
+PLAIN_LOOK = Look()
 _BARELY_SHOWN = Look(
     font_pixels=TINY_PIXELS + 0.001,
     ink=Colour(LIGHTEST_PLAIN_INK, LIGHTEST_PLAIN_INK, LIGHTEST_PLAIN_INK),
@@ -130,8 +132,9 @@ def implied_declarations(tag: str, attributes: Mapping[str, str | None]) -> str:
         css += _old_colour("color", attributes.get("color" if tag == "font" else "text"))
         if attributes.get("size"):
             css += "font-size:medium;"  # even size 1 is legible
-    if tag in _TABLE_PARTS or tag in ("body", "marquee"):
-        css += _old_colour("background-color", attributes.get("bgcolor"))
+    if tag in _WITH_BACKGROUND:
+        if "bgcolor" in attributes:
+            css += _old_colour("background-color", attributes["bgcolor"])
         if attributes.get("background"):
             css += "background-image:url();"
     return css
