@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import reduce
 from typing import TypeVar
 
@@ -15,7 +15,7 @@ from imapspam.text.headers import Headers
 Message = TypeVar("Message")
 
 
-class Filing(Enum):
+class Filing(IntEnum):
     """Where an export says several things of a message, the first of these counts."""
 
     NOT_MAIL = auto()
@@ -44,7 +44,7 @@ _APPLE_DELETED, _APPLE_DRAFT = 1 << 1, 1 << 6
 
 
 def foremost(filings: Iterable[Filing]) -> Filing:
-    return min(filings, key=lambda filing: filing.value, default=Filing.UNKNOWN)
+    return min(filings, default=Filing.UNKNOWN)
 
 
 def by_folder_name(name: str) -> Filing:

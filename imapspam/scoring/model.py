@@ -108,7 +108,9 @@ class Batch:
     def scores(self, method: Method, threshold: float | None) -> list[Score]:
         if method != "weighted":
             return [self.score(index, method, threshold) for index in range(len(self.documents))]
-        by_tokens = self._evidence(Layout(self.documents), self.tokens.of_all())
+        columns, places = self.tokens.of_distinct_keys()
+        found = Frequencies(*(values.take(places) for values in self._model.frequencies(columns)))
+        by_tokens = _evidence(Layout(self.documents), found, columns[WEIGHT].take(places))
         values = zip(self.documents, by_tokens.tolist(), strict=True)
         return [self._model.judge(document, value, threshold) for document, value in values]
 
@@ -159,14 +161,12 @@ class Batch:
         self.tokens.write_back()
         self.words.write_back()
 
-    def _evidence(self, layout: Layout, columns: Rows) -> Floats:
-        by_frequencies = layout.score_by_frequencies(self._model.frequencies(columns))
-        return by_frequencies + layout.score_by_weights(columns[WEIGHT] / WEIGHT_UNIT)
-
     def _evidence_of(self, index: int) -> float:
         """A replay scores a document and then learns it, so the last result is kept."""
         if not self._last_scored or self._last_scored[0] != index:
-            by_tokens = self._evidence(self._layout(index), self.tokens.of(index))
+            columns = self.tokens.of(index)
+            found = self._model.frequencies(columns)
+            by_tokens = _evidence(self._layout(index), found, columns[WEIGHT])
             self._last_scored = index, by_tokens.item()
         return self._last_scored[1]
 
@@ -190,6 +190,10 @@ class Batch:
             self.words.add(index, TIMES_IN_SPAM if label == "spam" else TIMES_IN_GOOD, occurrences)
             words = int(occurrences.sum())
         model.totals = model.totals.plus(label, times, words)
+
+
+def _evidence(layout: Layout, found: Frequencies, weights: Rows) -> Floats:
+    return layout.score_by_frequencies(found) + layout.score_by_weights(weights / WEIGHT_UNIT)
 
 
 def _signed(value: float, label: Label) -> float:

@@ -66,8 +66,9 @@ class Extract:
         """Returns each column's values for the keys of one document."""
         return self._columns.take(self._places[index], axis=1)
 
-    def of_all(self) -> Rows:
-        return self._columns.take(self._all_places, axis=1)
+    def of_distinct_keys(self) -> tuple[Rows, Places]:
+        """Returns the columns, and the place in them of each key of each document in turn."""
+        return self._columns, self._all_places
 
     def add(self, index: int, column: int, amounts: Rows | int) -> None:
         np.add.at(self._columns[column], self._places[index], np.asarray(amounts, np.int32))
