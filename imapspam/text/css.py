@@ -217,10 +217,10 @@ class Matcher:
         has_siblings = "+" in selector or "~" in selector
         for number, (combinator, compound) in enumerate(steps, 1):
             elements = self._find(compound)
-            if among is not None and (number == len(steps) or not has_siblings):
-                elements = {key: among[key] for key in elements.keys() & among.keys()}
             if not elements or not self._afford(self._tags * STEPS_PER_ELEMENT):
                 return {}
+            if among is not None and (number == len(steps) or not has_siblings):
+                elements = {key: among[key] for key in elements.keys() & among.keys()}
             found = _related(elements, combinator, found) if found else elements
             if not found:
                 break
