@@ -388,6 +388,27 @@ def test_the_dictionary_total_is_jiebas():
         assert sum(int(line.split()[1]) for line in file) == segmenting.JIEBA_TOTAL
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_every_word_of_jiebas_dictionary_is_found_in_it():
+    import jieba
+
+    with jieba.get_dict_file() as file:
+        entries = re.findall(f"(?m)^([{segmenting.HAN}]+) ([0-9]+)", file.read().decode())
+    segmenter = segmenting.JiebaSegmenter()
+    for start in {f"{word} "[:2] for word, _ in entries}:
+        segmenter._load(start)
+    assert [word for word, count in entries if segmenter._jieba.FREQ.get(word) != int(count)] == []
+
+
+def test_rjieba_is_loaded_only_for_much_chinese():
+    pytest.importorskip("rjieba")
+    script = (
+        "import sys; from imapspam.text.words import words\n"
+        "for times in (10, 2000): words('我们开会' * times); print('rjieba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"False", b"True"]
+
+
 def test_jieba_is_quiet_and_leaves_no_cache(tmp_path):
     script = (
         "from imapspam.text.segmenting import JiebaSegmenter as s; assert "

@@ -23,7 +23,7 @@ HAN_RUN = f"([{HAN}]{{1,200}})"
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 PAGE_BYTES = 1000  # of that dictionary, whose few entries out of order are less than a page astray
 # rjieba is several times faster than jieba, but takes as long to load as jieba does over these.
-CHARACTERS_FOR_JIEBA = 4000
+CHARACTERS_FOR_JIEBA = 3000
 
 # Text is Japanese if it has a kana for at most this many Chinese characters.
 HAN_PER_KANA = 4
@@ -149,9 +149,9 @@ class JiebaSegmenter:
         self._jieba = jieba.Tokenizer()
         self._jieba.total, self._jieba.initialized = JIEBA_TOTAL, True
         with self._jieba.get_dict_file() as file:
-            self._entries: bytes = b"\n" + file.read()  # lines of word, frequency and tag
-        pages = range(0, len(self._entries), PAGE_BYTES)
-        self._pages = [self._entries.rindex(b"\n", 0, start + 1) for start in pages]
+            self._entries: bytes = file.read()  # lines of word, frequency and tag
+        pages = range(0, len(self._entries) - PAGE_BYTES, PAGE_BYTES)
+        self._pages = [self._entries.index(b"\n", start) for start in pages]
         self._first_words = [self._entries[page + 1 : page + 7] for page in self._pages]
         self._pages += [len(self._entries)] * 2
         self._loaded: set[str] = set()
