@@ -156,14 +156,14 @@ def test_a_mass_of_hidden_text_is_evidence_and_a_preview_line_is_not():
     assert evidence(" ".join(PADDING)) == {"hidden:250", "hidden:500"}
 
 
-def test_a_plain_alternative_that_says_something_else_is_not_read():
+def test_a_plain_alternative_is_read_only_if_it_is_too_short_to_be_padding():
     def alternatives(plain, html):
         raw = multipart(message(plain), message(html, "text/html"))
         return tokenize(raw.replace(b"multipart/mixed", b"multipart/alternative")).words
 
     text = " ".join(PADDING)
     assert PADDING[0] not in alternatives(text, "<p>otter")
-    assert "walrus" in alternatives(f"walrus {text}", f"<p>{text}")
+    assert "walrus" in alternatives("walrus", "<img src=otter.png>")
     assert PADDING[0] in words(multipart(message(text), message("<p>otter", "text/html")))
 
 

@@ -13,8 +13,8 @@ from imapspam.text.words import undisguised, visible
 
 MAX_TEXT_CHARACTERS = 60_000
 MAX_HTML_PARTS = 4
-# A plain alternative is a decoy if it has more distinct words than this that the HTML lacks.
-MAX_UNSHOWN_WORDS = 50
+# No reader sees the plain alternative to HTML. One of more bytes than this is a copy, or a decoy.
+LONGEST_ALTERNATIVE = 400
 
 _LOOKS_LIKE_HTML = re.compile(r"(?i)<(?:!doctype html|html|body|table|div|font|a href)\b")
 _HTML_START_CHARACTERS = 300
@@ -89,15 +89,14 @@ def _add_part(mail: Mail, part: Part) -> None:
         _add_text(mail, _tidied("\n".join(text for text in texts if not _TAG.search(text))))
         _add_page(mail, "<p>".join(filter(_TAG.search, texts)))
         return
+    is_unseen = part.kind is Kind.PLAIN and part.is_alternative and mail.pages > 0
+    if is_unseen and len(part.content) > LONGEST_ALTERNATIVE:
+        return
     text = to_text(part.content, part.charset)
     if part.kind is Kind.HTML or _LOOKS_LIKE_HTML.search(text, 0, _HTML_START_CHARACTERS):
         _add_page(mail, text)
-    elif part.filename and "\0" in text:
-        return  # binary data under the name of a text file
-    else:
-        text = _tidied(text)
-        if not (part.is_alternative and mail.pages and _is_decoy(text, mail.text)):
-            _add_text(mail, text)
+    elif not (part.filename and "\0" in text):  # binary data under the name of a text file
+        _add_text(mail, _tidied(text))
 
 
 def _add_page(mail: Mail, source: str) -> None:
@@ -119,11 +118,6 @@ def _tidied(text: str) -> str:
     # White space and invisible padding go first, so that they cannot push text past the limit.
     pieces = _without_uuencoded(visible(text)).split(maxsplit=MAX_TEXT_CHARACTERS // 2)
     return undisguised(" ".join(_without_blobs(pieces))[:MAX_TEXT_CHARACTERS])
-
-
-def _is_decoy(plain: str, shown: str) -> bool:
-    unshown = set(plain.split()).difference(shown.split())
-    return sum(map(str.isalpha, unshown)) > MAX_UNSHOWN_WORDS
 
 
 def _invitation_texts(content: bytes, charset: str) -> list[str]:
