@@ -12,7 +12,14 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from imapspam.text import css
-from imapspam.text.looks import HIDING_TAGS, PLAIN_LOOK, Look, implied_declarations, look_of, may_hide
+from imapspam.text.looks import (
+    HIDING_TAGS,
+    PLAIN_LOOK,
+    Look,
+    implied_declarations,
+    look_of,
+    may_hide,
+)
 
 # Tree building is quadratic in the nesting depth, and in the attributes of one tag.
 MAX_TAGS, MAX_SOURCE_CHARACTERS = 4000, 120_000
