@@ -46,9 +46,17 @@ def test_a_chinese_firms_code_stays_while_its_imitations_go(domain):
 
 
 def test_a_cheap_domain_earns_nothing_by_agreeing_with_its_name_and_links():
-    pitches = [today.pitch(n, today.small_firm(n)) for n in range(10)]
-    model = model_of([today.pitch(n) for n in range(14)], today.good_mail(80))
-    assert len(junked(model, pitches)) == 10
+    spammers = [today.throwaway(n, "Rewards Center") for n in range(14)]
+    junk = [today.pitch(n, spammer) for n, spammer in enumerate(spammers)]
+
+    def word_for_word(number):
+        text = junk[number].raw.decode()
+        for old, new in zip(spammers[number][:3], today.small_firm(number), strict=False):
+            text = text.replace(old, new)  # the name, the domain and the host of the links
+        return junk[number]._replace(raw=text.encode())
+
+    model = model_of(junk, today.good_mail(80))
+    assert len(junked(model, list(map(word_for_word, range(10))))) == 10
 
 
 def test_being_established_is_no_veto():

@@ -33,7 +33,7 @@ PASSES = 4  # over the lessons; more change no verdicts to speak of
 MAX_ROUNDS = 8
 # Mail comes in campaigns and threads, whose members know each other by their rare tokens. New mail
 # often has no such relatives. So a lesson is fitted with this many of its kind off each token.
-RELATIVES = 4
+RELATIVES = 3
 # A good lesson is not pushed down for the words that it happens to share with this many spam.
 CHANCE_SPAM = 1
 

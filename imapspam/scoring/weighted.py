@@ -13,14 +13,14 @@ Floats = NDArray[np.floating[Any]]
 Counts = NDArray[np.number[Any]]
 
 # Each group's say in a score, however many tokens it has.
-SHARES = np.array([0.28, 0.29, 0.31, 0.12])
+SHARES = np.array([0.31, 0.27, 0.30, 0.12])
 SMALL_GROUP = 15  # fewer tokens than this get less than the group's full say
-SMOOTHING = 0.04
+SMOOTHING = 0.03
 UNKNOWN_SAY = 0.6  # of a token in no lesson, beside a token in one
 
 MAX_STEP = 4.0  # bounds what one lesson can add to the weights
 # Credit keeps an established sender's mail. Weights for its wording would also keep its imitations.
-MAX_ESTABLISHED_STEP = 1.5
+MAX_ESTABLISHED_STEP = 2.0
 LEAST_LENGTH = 1 / 3  # a nearly empty message is treated as having this squared length
 WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
 
