@@ -154,7 +154,7 @@ def test_format_1_keeps_its_counts_and_gains_senders_and_a_threshold(format_1, m
         lessons = Lessons(database)
         exported = gzip.decompress((FIXTURES / "format-1.export.gz").read_bytes()).decode()
         assert list(export_lines(lessons)) == exported.splitlines()
-        assert all(document.sender for document in lessons.all_documents())
+        assert all(document.provenance.address for document in lessons.all_documents())
         assert {document.reading for document in lessons.all_documents()} == {1}
         assert read_threshold(database, None)
         assert junked(lessons.model, [spam(7), good(7)]) == ["spam-7"]

@@ -55,10 +55,6 @@ class Document(Struct, frozen=True, array_like=True):
     def occurrences(self) -> NDArray[np.int32]:
         return np.frombuffer(self.packed_occurrences, "<u2").astype(np.int32)
 
-    @property
-    def sender(self) -> str:
-        return self.provenance.address
-
     def without_words(self) -> "Document":
         """Returns a smaller copy, which serves every purpose but the classic methods."""
         return replace(self, words="", packed_occurrences=b"")

@@ -20,7 +20,7 @@ UNKNOWN_SAY = 0.6  # of a token in no lesson, beside a token in one
 
 MAX_STEP = 4.0  # bounds what one lesson can add to the weights
 # Credit keeps an established sender's mail. Weights for its wording would also keep its imitations.
-MAX_ESTABLISHED_STEP = 2.0
+MAX_ESTABLISHED_STEP = 2.0  # of a good lesson
 LEAST_LENGTH = 1 / 3  # a nearly empty message is treated as having this squared length
 WEIGHT_UNIT = 1 << 18  # weights are stored in fixed point, so that unlearning is exact
 

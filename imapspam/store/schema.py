@@ -5,22 +5,6 @@ from zlib import crc32
 APPLICATION_ID = 0x494D5350  # "IMSP"
 VERSION = 3
 
-MODEL_TABLES = """
-CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-
-CREATE TABLE counts (
-    name TEXT NOT NULL, position INTEGER NOT NULL, checksum INTEGER NOT NULL,
-    keys BLOB NOT NULL, rows BLOB NOT NULL, PRIMARY KEY (name, position)
-);
-CREATE TABLE documents (identity TEXT PRIMARY KEY, checksum INTEGER NOT NULL, body BLOB NOT NULL);
-CREATE TABLE lessons (
-    number INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE,
-    label TEXT NOT NULL, source TEXT NOT NULL, step REAL NOT NULL,
-    contested INTEGER NOT NULL DEFAULT 0
-);
-"""
-
-
 # A query uses an index on an expression only if it spells that expression the same way.
 SENDER, LIST_ID = "json_extract(envelope, '$.sender')", "json_extract(envelope, '$.list_id')"
 IS_DRAGGED_OR_RESCUED = "(mover IN ('user', 'client') OR state = 'rescued')"
@@ -44,7 +28,19 @@ CREATE INDEX messages_watched ON messages (watched) WHERE watched;
 """
 
 TABLES = f"""
-{MODEL_TABLES}
+CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE counts (
+    name TEXT NOT NULL, position INTEGER NOT NULL, checksum INTEGER NOT NULL,
+    keys BLOB NOT NULL, rows BLOB NOT NULL, PRIMARY KEY (name, position)
+);
+CREATE TABLE documents (identity TEXT PRIMARY KEY, checksum INTEGER NOT NULL, body BLOB NOT NULL);
+CREATE TABLE lessons (
+    number INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE,
+    label TEXT NOT NULL, source TEXT NOT NULL, step REAL NOT NULL,
+    contested INTEGER NOT NULL DEFAULT 0
+);
+
 CREATE TABLE folders (
     name TEXT PRIMARY KEY, role TEXT NOT NULL, validity INTEGER NOT NULL,
     last_uid INTEGER NOT NULL, fingerprint TEXT NOT NULL, latest REAL NOT NULL,

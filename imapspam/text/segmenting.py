@@ -22,7 +22,7 @@ HAN = "\u4e00-\u9fd5"
 HAN_RUN = f"([{HAN}]{{1,200}})"
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 PAGE_BYTES = 1000  # of that dictionary, whose few entries out of order are less than a page astray
-# rjieba is several times faster than jieba, but takes as long to load as jieba does over these.
+# rjieba is several times faster than jieba, but slow to load. jieba splits this much before it.
 CHARACTERS_FOR_JIEBA = 3000
 
 # Text is Japanese if it has a kana for at most this many Chinese characters.
@@ -152,7 +152,8 @@ class JiebaSegmenter:
             self._entries: bytes = file.read()  # lines of word, frequency and tag
         pages = range(0, len(self._entries) - PAGE_BYTES, PAGE_BYTES)
         self._pages = [self._entries.index(b"\n", start) for start in pages]
-        self._first_words = [self._entries[page + 1 : page + 7] for page in self._pages]
+        # Like the guide words of a printed dictionary: the first two characters on each page.
+        self._guides = [self._entries[page + 1 : page + 7] for page in self._pages]
         self._pages += [len(self._entries)] * 2
         self._loaded: set[str] = set()
         self._loading = threading.Lock()
@@ -169,8 +170,9 @@ class JiebaSegmenter:
     def _load(self, start: str) -> None:
         self._loaded.add(start)
         prefix, frequencies = start.encode(), self._jieba.FREQ
-        first = max(bisect_left(self._first_words, prefix) - 2, 0)
-        last = bisect_right(self._first_words, prefix, first) + 1
+        # The pages that could hold the prefix, and one more on either side.
+        first = max(bisect_left(self._guides, prefix) - 2, 0)
+        last = bisect_right(self._guides, prefix, first) + 1
         nearby = self._entries[self._pages[first] : self._pages[last]]
         for entry in nearby.split(b"\n" + prefix)[1:]:
             word, frequency, _ = (prefix + entry).decode().split(" ", 2)
