@@ -30,7 +30,6 @@ Mask = NDArray[np.bool_]
 
 DOCUMENTS_PER_BLOCK = 256  # so that a block stays in the processor's cache
 PASSES = 4  # over the lessons; more change no verdicts to speak of
-MAX_ROUNDS = 8
 # Mail comes in campaigns and threads, whose members know each other by their rare tokens. New mail
 # often has no such relatives. So a lesson is fitted with this many of its kind off each token.
 RELATIVES = 3
@@ -41,11 +40,13 @@ CONTESTED_BELOW = -1.6  # wrong drags score about -2, and a new kind of spam rar
 # The more wrong drags there are, the better they hide. So that limit moves this share of the way to
 # zero as the contested lessons grow to this many.
 MOST_STRICTNESS, MANY_DOUBTS = 0.8, 200
+MAX_CONTESTS = 50  # rounds; a few are usual, but hundreds of wrong drags come out a few at a time
 LEAST_WRAPPERS = 10  # fewer would teach only that invitations or attachments are spam
 LEAST_SPAM = 5  # fewer spam lessons cannot tell what spam is like
 SWAMPING_SPAM = 8  # lessons from an address for each good one, from which it sends no good mail
 
 SUSPECT_MARGIN = 0.3
+MAX_SCREENINGS = 8  # rounds
 MOST_SUSPECTS = 0.75  # a greater share of the inbox would mean that Junk is not what it seems
 
 
@@ -155,7 +156,7 @@ def suspects(spam: Sequence[Document], presumed_good: Sequence[Document]) -> set
     in_spam, own_servers = junk.counts(), _own_servers(presumed_good)
     senders = [document.provenance.believing(own_servers) for document in presumed_good]
     is_trusted = np.ones(len(presumed_good), bool)
-    for _ in range(MAX_ROUNDS):
+    for _ in range(MAX_SCREENINGS):
         tally = Tally(in_spam, inbox.counts(is_trusted), len(spam), int(is_trusted.sum()))
         by_tokens = inbox.score_by_frequencies(tally.without_good(1, 1).frequencies())
         remaining = is_trusted & (_final_scores(by_tokens, senders) <= SUSPECT_MARGIN)
@@ -228,19 +229,20 @@ def _contest(spam: Matrix, everything: Tally, limits: Floats) -> Mask:
     """Marks the spam lessons that the other lessons call good, which are set aside.
 
     People drag mail to Junk by accident, or to mean "no more of this". Learned as spam, it would
-    make their ordinary mail look like spam. This goes in rounds, until no lesson changes sides.
+    make their ordinary mail look like spam. This goes in rounds, until one repeats an earlier.
     """
     # What is more likely unwanted than spam starts out doubted, so that such lessons cannot vouch
     # for each other. Once a score confirms a doubt, that lesson speaks as good mail, which exposes
     # others like it.
     doubted: Mask = limits >= 0
-    for done in range(MAX_ROUNDS):
+    tried: set[tuple[int, bytes]] = set()
+    for done in range(MAX_CONTESTS):
         as_good = int(doubted.sum()) if done else 0
-        strictness = MOST_STRICTNESS * math.sqrt(min(as_good / MANY_DOUBTS, 1))
-        found: Mask = _scores(spam, everything, doubted, as_good) < limits * (1 - strictness)
-        if np.array_equal(found, doubted) and as_good == found.sum():
+        if (state := (as_good, doubted.tobytes())) in tried:
             break
-        doubted = found
+        tried.add(state)
+        strictness = MOST_STRICTNESS * math.sqrt(min(as_good / MANY_DOUBTS, 1))
+        doubted = _scores(spam, everything, doubted, as_good) < limits * (1 - strictness)
     return doubted
 
 
