@@ -400,13 +400,17 @@ def test_every_word_of_jiebas_dictionary_is_found_in_it():
     assert [word for word, count in entries if segmenter._jieba.FREQ.get(word) != int(count)] == []
 
 
-def test_rjieba_is_loaded_only_for_much_chinese():
+@pytest.mark.parametrize(
+    ("texts", "length", "loaded"), [(2, 10, "jieba"), (1, 2000, "rjieba"), (16, 10, "rjieba")]
+)
+def test_rjieba_is_loaded_only_for_much_chinese(texts, length, loaded):
     pytest.importorskip("rjieba")
     script = (
-        "import sys; from imapspam.text.words import words\n"
-        "for times in (10, 2000): words('我们开会' * times); print('rjieba' in sys.modules)"
+        "import sys; from imapspam.loading import load\n"
+        f"load([('我们开会' * {length}).encode()] * {texts})\n"
+        "print(*{'jieba', 'rjieba'} & sys.modules.keys())"
     )
-    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"False", b"True"]
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [loaded]
 
 
 def test_jieba_is_quiet_and_leaves_no_cache(tmp_path):

@@ -23,7 +23,8 @@ HAN_RUN = f"([{HAN}]{{1,200}})"
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 PAGE_BYTES = 1000  # of that dictionary, whose few entries out of order are less than a page astray
 # rjieba is several times faster than jieba, but slow to load. jieba splits this much before it.
-CHARACTERS_FOR_JIEBA = 3000
+CHARACTERS_FOR_JIEBA, TEXTS_FOR_JIEBA = 3000, 5
+OPENING_CHARACTERS = 100  # which tell the script of a text
 
 # Text is Japanese if it has a kana for at most this many Chinese characters.
 HAN_PER_KANA = 4
@@ -45,12 +46,26 @@ def join_spread_han(text: str) -> str:
     return re.sub(_SPREAD_HAN, lambda spread: spread[0][::2], text)
 
 
+def prepare_for(texts: Iterable[str]) -> None:
+    """Sends a batch with many Chinese texts to the faster segmenter from its first word."""
+    openings = (text[:OPENING_CHARACTERS] for text in texts if not text.isascii())
+    unspaced = filter(UNSPACED.search, openings)
+    if sum(not _is_japanese(text) for text in unspaced) > TEXTS_FOR_JIEBA:
+        _segmenters.is_much = True
+
+
 def space_words(text: str) -> str:
     text = _by_dictionary(text, _SOUTH_EAST_ASIAN_RUN)
-    kana = sum(map(len, re.findall(_KANA_RUN, text)))
-    if kana and kana * HAN_PER_KANA > sum(map(len, re.findall(HAN_RUN, text))):
-        return _by_dictionary(text, _JAPANESE_RUN)
-    return _space_chinese(text)
+    return _by_dictionary(text, _JAPANESE_RUN) if _is_japanese(text) else _space_chinese(text)
+
+
+def _is_japanese(text: str) -> bool:
+    kana = _count(_KANA_RUN, text)
+    return kana > 0 and kana * HAN_PER_KANA > _count(HAN_RUN, text)
+
+
+def _count(run_pattern: str, text: str) -> int:
+    return sum(map(len, re.findall(run_pattern, text)))
 
 
 def _by_dictionary(text: str, run_pattern: str) -> str:
@@ -111,10 +126,12 @@ class _Segmenters:
 
     def __init__(self) -> None:
         self._characters = 0
+        self.is_much = False
 
     def choose(self, characters: int) -> Segmenter:
         self._characters += characters
-        return self._for_much if self._characters > CHARACTERS_FOR_JIEBA else self._for_little
+        self.is_much |= self._characters > CHARACTERS_FOR_JIEBA
+        return self._for_much if self.is_much else self._for_little
 
     @cached_property
     def _for_little(self) -> Segmenter:

@@ -15,6 +15,7 @@ from imapspam.text.mail import Mail, linked_hosts, read_mail
 from imapspam.text.mime import Kind
 from imapspam.text.notices import is_notice
 from imapspam.text.provenance import Provenance
+from imapspam.text.segmenting import prepare_for
 from imapspam.text.words import VOWEL_SIGNS, split_words, words
 
 # Only these fields are read. Providers stamp their verdict under endless other names, and a
@@ -81,6 +82,7 @@ def tokenize_all(
 ) -> list[Tokens]:
     """A stage at a time, which keeps the processor's caches warm and is a third faster."""
     mails = [read_mail(headers, body) for headers, body in messages]
+    prepare_for(mail.text for mail in mails)
     bodies = [split_words(mail.text) for mail in mails]
     senders = [read_provenance(mail.headers) for mail in mails]
     stages = (
