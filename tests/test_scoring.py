@@ -74,9 +74,9 @@ def test_five_thousand_words_do_not_underflow(model, word, ratio, verdict):
 def test_weighted():
     first, second = (make_document(Tokens(set(), {word}, set(), b"", Counter())) for word in "xy")
     model = fitted([(first, "spam"), (second, "ham")])
-    # The token's strength is sqrt(0.27 / 15). Its rates are 1/2 and 0, with a floor of 0.03.
+    # The token's strength is sqrt(0.28 / 15). Its rates are 1/2 and 0, with a floor of 0.03.
     # Alone, each lesson scores zero. Its step is the largest allowed.
-    expected = 0.27 / 15 * (math.log(0.53 / 0.03) + 4)
+    expected = 0.28 / 15 * (math.log(0.53 / 0.03) + 4)
     assert model.scores([first], "weighted", None)[0].value == pytest.approx(expected, rel=1e-4)
 
 
@@ -107,9 +107,9 @@ def threshold_for(spam_scores, good_scores=(-2.0,) * 100):
 
 def test_the_threshold_follows_the_median_spam_within_bounds():
     least = 0.3 + 0.5 / (1 + 100 / 25)
-    assert threshold_for([0.0, 1.0, 9.0] * 20) == pytest.approx(least + 0.36 * 1)
+    assert threshold_for([0.0, 1.0, 9.0] * 20) == pytest.approx(least + 0.35 * 1)
     assert threshold_for([-1.0]) == pytest.approx(least)
-    assert threshold_for([9.0] * 40) == pytest.approx(least + 0.36 * 2.5 * math.sqrt(1 / 2))
+    assert threshold_for([9.0] * 40) == pytest.approx(least + 0.35 * 2.5 * math.sqrt(1 / 2))
 
 
 def test_a_few_odd_lessons_do_not_move_the_threshold():

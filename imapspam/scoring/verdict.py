@@ -16,7 +16,7 @@ SCORES_KEPT = 200
 WIDEST_MARGIN = 2.5
 SPAM_FOR_MARGIN = 40  # with this many spam lessons, the squared margin is half the widest
 
-LEAST_THRESHOLD, SHARE_OF_MEDIAN_SPAM = 0.3, 0.36
+LEAST_THRESHOLD, SHARE_OF_MEDIAN_SPAM = 0.3, 0.35
 INEXPERIENCE, LESSONS_TO_HALVE_IT = 0.5, 25
 SWAMPED_FROM, SWAMPING = 3, 0.6  # spam for each good lesson, and what the log of any excess adds
 

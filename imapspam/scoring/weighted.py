@@ -13,7 +13,7 @@ Floats = NDArray[np.floating[Any]]
 Counts = NDArray[np.number[Any]]
 
 # Each group's say in a score, however many tokens it has.
-SHARES = np.array([0.31, 0.27, 0.30, 0.12])
+SHARES = np.array([0.29, 0.28, 0.31, 0.12])
 SMALL_GROUP = 15  # fewer tokens than this get less than the group's full say
 SMOOTHING = 0.03
 UNKNOWN_SAY = 0.6  # of a token in no lesson, beside a token in one
