@@ -35,7 +35,10 @@ PARTS = {
     "weights": patch.multiple(weighted, MAX_STEP=0, MAX_ESTABLISHED_STEP=0),
     "narrower margin for few spam": patch.object(verdict, "SPAM_FOR_MARGIN", 1e-9),
     "fitting without relatives": patch.object(fitting, "RELATIVES", 1),
-    "leave for chance words": patch.object(fitting, "CHANCE_SPAM", 0),
+    "allowance for chance": patch.object(fitting, "CHANCE_SPAM", 0),
+    "smaller step if established": patch.object(
+        weighted, "MAX_ESTABLISHED_STEP", weighted.MAX_STEP
+    ),
     "contested lessons": patch.object(
         fitting, "_contest", lambda spam, *_: np.zeros(len(spam.documents), bool)
     ),
