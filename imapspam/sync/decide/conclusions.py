@@ -33,7 +33,7 @@ STAGES = (
     (Task.SCREEN, Task.SETTLE_HAM, Task.SETTLE_SPAM),
     (Task.JUDGE, Task.RECONSIDER),
 )
-CLEARLY_GOOD = -1  # under 1% of real spam scores lower, and over 90% of good mail
+CLEARLY_GOOD = -1  # under 1% of real spam scores lower, and over 90% of today's good mail
 NEAR_COPY = 0.8  # the share of their wording that two messages have in common
 # After a correction, this much of the inbox's past is judged again, and this much of Junk's.
 INBOX_HINDSIGHT, JUNK_HINDSIGHT = 3 * DAY, 14 * DAY
