@@ -190,20 +190,12 @@ def _ledger_from_format_2(connection: Connection) -> None:
 
 def _converted(old: dict[str, Any]) -> dict[str, Any]:
     audience, is_slip = old["audience"], old["mover"] == "slip"
-    provenance = Provenance(
-        old["sender"],
-        audience,
-        kind_of_domain(registered_domain(domain_of(old["sender"]))),
-        relayed=audience == "discussion",
-        server=ANY_SERVER,
-        authenticated=bool(old["authenticated"]),
-        forged=bool(old["forged"]),
-    )
+    facts = [fact for fact in ("authenticated", "forged") if old[fact]]
     envelope = Envelope(
         old["identity"],
         old["sender"],
         old["subject"],
-        provenance=provenance,
+        provenance=_provenance(old["sender"], old["sender_name"], audience, facts),
         sender_name=old["sender_name"],
         list_id=old["mailing"].rpartition(" ")[0] if audience == "bulk" else "",
     )
