@@ -110,27 +110,30 @@ class Bench:
         return [*program, "--config", folder / "config"], folder
 
     def imapfilter(self):
-        lessons, later = self.today[:600], self.today[600:900]
-        peer = Imapfilter(self.folder(), lessons)
+        # On a local server the peer's time depends much on the mail, so each third takes a turn.
+        for start in (0, 300, 600):
+            lessons = self.today[:start] + self.today[start + 300 : 900]
+            later = self.today[start : start + 300]
+            peer = Imapfilter(self.folder(), lessons)
+            many = self.with_new(lessons, later)
+            yield f"300 new from {start} on, local: {self._beside(peer, many)}"
+        slowly = self._beside(peer, many, ROUND_TRIP_SECONDS, peer_repeats=1)  # half a minute
+        yield f"300 new, 50 ms away: {slowly}"
         verdicts = [verdict for *_, verdict in peer.bogofilter.classify(later)]
         caught = later[verdicts.index("spam")]
-        three = [caught, *[entry for entry in later if entry.label == "ham"][:2]]
-        many, few = self.with_new(lessons, later), self.with_new(lessons, three)
+        few = self.with_new(lessons, [caught, *[e for e in later if e.label == "ham"][:2]])
+        yield f"three new, 50 ms away: {self._beside(peer, few, ROUND_TRIP_SECONDS)}"
 
+    def _beside(self, peer, template, delay=0, peer_repeats=REPEATS):
         def run_peer(box):
             return peer.run(box.account["port"], box.username)
 
-        for work, template, delay, peer_repeats in (
-            ("300 new, local", many, 0, REPEATS),
-            ("300 new, 50 ms away", many, ROUND_TRIP_SECONDS, 1),  # it takes half a minute
-            ("three new, 50 ms away", few, ROUND_TRIP_SECONDS, REPEATS),
-        ):
-            ours, theirs = [], []
-            for turn in range(REPEATS):
-                ours.append(self.one_pass(template, delay=delay))
-                if turn < peer_repeats:
-                    theirs.append(self.on_a_copy(template, run_peer, delay))
-            yield f"{work}: {compared(median(ours), [('imapfilter', median(theirs))])}"
+        ours, theirs = [], []
+        for turn in range(REPEATS):
+            ours.append(self.one_pass(template, delay=delay))
+            if turn < peer_repeats:
+                theirs.append(self.on_a_copy(template, run_peer, delay))
+        return compared(median(ours), [("imapfilter", median(theirs))])
 
     def pass_of_500(self):
         for kind, lessons, new in (
