@@ -5,7 +5,6 @@ the Python version, and the sender is part of a message's stored identity.
 """
 
 import re
-from functools import lru_cache
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"(?!@)'  # before an @, quotes hold an address's local part
 _COMMENT = r"\((?:[^()\\]|\\.|\([^()]*+\))*\)"
@@ -30,7 +29,6 @@ def addresses_in(value: str) -> list[str]:
     return [address.encode("latin-1").lower().decode(errors="replace") for address in found]
 
 
-@lru_cache(1024)  # a message's identity, envelope and document each need it
 def sender_of(value: str) -> tuple[str, str]:
     """Returns the undecoded display name and the address in a From value. Either may be empty."""
     addresses = addresses_in(value)

@@ -7,7 +7,6 @@ library's parsing or guessing. It survives refolding and re-encoding.
 import binascii
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from hashlib import blake2b
 from itertools import groupby
 
@@ -62,7 +61,6 @@ def digest(headers: Headers, date: str, sender: str, subject: str, content: str)
     return blake2b(normalised.encode("utf-8", "replace"), digest_size=16).hexdigest()
 
 
-@lru_cache(1024)  # a name is decoded for the envelope, and again for the document
 def decoded(value: str) -> str:
     """Decodes a header value strictly by its labels, taking anything unlabelled as UTF-8."""
     if value.isascii() and "=?" not in value:

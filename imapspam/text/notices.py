@@ -56,10 +56,10 @@ class _Passage:
 class _Terms:
     """One language's vocabulary. Each term is filed by a word of its own, so few need be tried."""
 
-    def __init__(self, lists: dict[str, str], kinds: tuple[str, ...]) -> None:
+    def __init__(self, lists: dict[str, str]) -> None:
         self._by_word: dict[str, list[_Term]] = {}
         self._stems: list[_Term] = []  # terms with no whole word to file them by
-        for kind in kinds:
+        for kind in _KINDS:
             for listed in map(str.strip, lists[kind].split(",")):
                 words = _words(listed)
                 start = "" if listed.startswith("*") else " "
@@ -103,10 +103,9 @@ def is_notice(
     if not languages:
         return when_unsure
     languages.add("english")  # which firms everywhere mix into their own language
-    vocabulary = [_terms(language, with_hints=is_automatic) for language in languages]
     for_notice = for_mailing = 0
     for passage in passages:
-        found = {term for terms in vocabulary for term in terms.found_in(passage)}
+        found = {term for language in languages for term in _terms(language).found_in(passage)}
         kinds = [kind for kind, _ in found]
         for_notice += kinds.count("notice_hints") + (passage.figures() if is_automatic else 0)
         for_mailing += kinds.count("mailing_hints")
@@ -161,5 +160,5 @@ def _languages_by_word() -> dict[str, list[str]]:
 
 
 @cache
-def _terms(language: str, with_hints: bool) -> _Terms:
-    return _Terms(_vocabulary()[language], _KINDS if with_hints else ("notice",))
+def _terms(language: str) -> _Terms:
+    return _Terms(_vocabulary()[language])
