@@ -401,7 +401,8 @@ def test_every_word_of_jiebas_dictionary_is_found_in_it():
 
 
 @pytest.mark.parametrize(
-    ("texts", "length", "loaded"), [(2, 10, "jieba"), (1, 4000, "rjieba"), (16, 10, "rjieba")]
+    ("texts", "length", "loaded"),
+    [(2, 10, "jieba"), (1, 2000, "jieba"), (1, 4000, "rjieba"), (16, 10, "rjieba")],
 )
 def test_rjieba_is_loaded_only_for_much_chinese(texts, length, loaded):
     pytest.importorskip("rjieba")

@@ -23,8 +23,9 @@ HAN_RUN = f"([{HAN}]{{1,200}})"
 JIEBA_TOTAL = 60_101_967  # the sum of the frequencies in its dictionary
 PAGE_BYTES = 1000  # of that dictionary, whose few entries out of order are less than a page astray
 # rjieba is several times faster than jieba, but loading it takes as long as jieba needs for this
-# many characters. More than this many Chinese texts in one batch foretell that many.
-CHARACTERS_FOR_JIEBA, TEXTS_FOR_JIEBA = 15_000, 5
+# many characters.
+CHARACTERS_FOR_JIEBA = 15_000
+TEXTS_FOR_JIEBA = 5  # more Chinese texts than this in one batch show that much Chinese will follow
 OPENING_CHARACTERS = 100  # which tell the script of a text
 
 # Text is Japanese if it has a kana for at most this many Chinese characters.
