@@ -14,6 +14,7 @@ from imapspam.scoring.verdict import Totals
 from imapspam.store import lessons as stored_lessons
 from imapspam.store import migration
 from imapspam.store.database import open_database
+from imapspam.store.ledger import Ledger
 from imapspam.store.lessons import Lessons, export_lines
 from imapspam.store.readiness import OWN_SERVERS, read_threshold
 from imapspam.store.records import Lesson, Origin
@@ -206,6 +207,13 @@ def test_format_2_keeps_its_counts_and_learns_who_is_established(format_2, mode)
         assert sum(lesson[1:] == ("spam", Origin.SLIP) for lesson in lessons.all()) == 12
         assert junked(lessons.model, [today.scam(7), today.letter(7)]) == ["mail-scam-7"]
     assert (format_2.read_bytes() == before) == (mode != "write")
+
+
+def test_the_ledger_of_format_2_learns_who_was_relayed(format_2):
+    with open_database(format_2) as database:
+        records = Ledger(database).sent_by(["login@bank.example.org"], [])
+    senders = {(r.envelope.sender_name == "Pat via Bank", r.envelope.relayed) for r in records}
+    assert senders == {(True, True), (False, False)}
 
 
 def test_the_lessons_of_format_2_can_be_unlearned_exactly(format_2):
